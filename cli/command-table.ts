@@ -1,0 +1,41 @@
+import type { CliCommand } from './command.js';
+import { suites } from './suites.js';
+
+interface CommandEntry {
+  name: string;
+  summary: string;
+  load(): Promise<CliCommand>;
+}
+
+export const commandTable: CommandEntry[] = [
+  {
+    name: 'run',
+    summary: 'run suites on the built-in mocks, or on the targets of a config file',
+    load: async () => (await import('./commands/run.js')).command,
+  },
+  ...suites.map((suite) => ({
+    name: suite.name,
+    summary: suite.summary,
+    load: async () => (await import('./commands/suite.js')).commandFor(suite),
+  })),
+  {
+    name: 'list',
+    summary: 'list the scenarios, or the defects of the mocks',
+    load: async () => (await import('./commands/list.js')).command,
+  },
+  {
+    name: 'explain',
+    summary: 'show the rule behind one scenario',
+    load: async () => (await import('./commands/explain.js')).command,
+  },
+  {
+    name: 'doctor',
+    summary: 'show what this machine can run, and how to get the rest',
+    load: async () => (await import('./commands/doctor.js')).command,
+  },
+  {
+    name: 'selftest',
+    summary: 'prove that each scenario passes on the sound mock and fails on its defects',
+    load: async () => (await import('./commands/selftest.js')).command,
+  },
+];

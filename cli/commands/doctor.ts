@@ -1,0 +1,60 @@
+import { release } from 'node:os';
+import { machineLacks, Skip } from '../../harness/model/outcomes.js';
+import { ExitCode } from '../../harness/model/verdict.js';
+import { flag } from '../../harness/options/spec.js';
+import { findProgram } from '../../harness/process/run-command.js';
+import { lacksLoopDevices } from '../../harness/sandbox/loop-devices.js';
+import { findSandbox } from '../../harness/sandbox/namespaces.js';
+import { abandonedWorkspaces, releaseWorkspace } from '../../harness/sandbox/workspace.js';
+import { kubeproofVersion } from '../../harness/support/version.js';
+import { alignColumns, printable } from '../../reports/text.js';
+import { defineCommand } from '../command.js';
+
+/** Each program, its Debian package, and what needs it. */
+const PROGRAMS = [
+  ['mount', 'mount', 'the mocks that mount volumes'],
+  ['nsenter', 'util-linux', 'hosts in namespaces of their own'],
+  ['ip', 'iproute2', 'private networks'],
+] as const;
+
+function row(subject: string, neededFor: string, found: string | Skip): string[] {
+  return found instanceof Skip
+    ? ['missing', subject, `for ${neededFor}: ${found.message}`]
+    : ['ok', subject, `${found}, for ${neededFor}`];
+}
+
+async function namespaces(network: 'host' | 'private'): Promise<string | Skip> {
+  const sandbox = await findSandbox(network);
+  if (sandbox instanceof Skip) return sandbox;
+  return sandbox.kind === 'root' ? 'as root' : 'in a user namespace';
+}
+
+export const command = defineCommand({
+  options: { clean: flag('release the folders, mounts and loop devices that killed runs left') },
+  async execute({ settings }) {
+    console.log(
+      `kubeproof ${kubeproofVersion()}, Node ${process.versions.node}, ${process.platform} ${release()}\n`,
+    );
+    const rows = [
+      row('mount namespaces', "a launched driver's data path", await namespaces('host')),
+      row('network namespaces', 'kubelets, proxies and rulesets', await namespaces('private')),
+      row('loop devices', 'block volumes', lacksLoopDevices() ?? 'usable'),
+      ...PROGRAMS.map(([name, from, neededFor]) =>
+        row(name, neededFor, findProgram(name) ?? machineLacks(name, `install ${from}`)),
+      ),
+    ];
+    console.log(alignColumns(rows).join('\n'));
+
+    let stuck = false;
+    for (const folder of abandonedWorkspaces()) {
+      const left = settings.clean ? await releaseWorkspace(folder) : undefined;
+      stuck ||= Boolean(left?.length);
+      if (!left) console.log(printable(`A killed run left ${folder}: kubeproof doctor --clean releases it.`));
+      else
+        console.log(
+          printable(left.length > 0 ? `Could not release ${left.join(', ')}.` : `Released ${folder}.`),
+        );
+    }
+    return stuck ? ExitCode.cannotJudge : ExitCode.ok;
+  },
+});

@@ -1,0 +1,42 @@
+import { UsageError } from '../../harness/model/outcomes.js';
+import type { Level } from '../../harness/model/result.js';
+import { ExitCode } from '../../harness/model/verdict.js';
+import { didYouMean } from '../../harness/support/nearest.js';
+import { loadCatalogue, scenarioIds } from '../catalogue.js';
+import { defineCommand } from '../command.js';
+
+const MEANINGS: Record<Level, string> = {
+  must: 'a specification, or the documented behaviour, requires it',
+  interop: 'no specification requires it, but a real, supported peer breaks without it',
+  should: 'recommended: a warning, or a failure under --strict',
+};
+
+export const command = defineCommand({
+  options: {},
+  argument: { syntax: '<ID>', help: 'a scenario, as `kubeproof list` names it' },
+  async execute({
+    settings: {
+      files: [id = ''],
+    },
+  }) {
+    const entries = await loadCatalogue();
+    for (const { suite, mode } of entries) {
+      const scenario = mode.scenarios.find((candidate) => candidate.id === id);
+      if (!scenario) continue;
+      const { title, level, about, source, catches } = scenario;
+      const paragraphs = [
+        `${id}\n${title}`,
+        about,
+        `Level: ${level} (${MEANINGS[level]})\nSource: ${source.title}\n  ${source.url}`,
+        [
+          'It fails on these defects of the mock:',
+          ...catches.map((name) => `${name}: ${mode.mock.defects[name]}`),
+        ].join('\n  '),
+        `See it fail: kubeproof run ${suite.name} --defect ${catches[0]} --only ${id}`,
+      ];
+      console.log(paragraphs.filter(Boolean).join('\n\n'));
+      return ExitCode.ok;
+    }
+    throw new UsageError(`there is no scenario '${id}'.${didYouMean(id, scenarioIds(entries))}`);
+  },
+});

@@ -1,0 +1,65 @@
+import { UsageError } from '../../harness/model/outcomes.js';
+import { ExitCode } from '../../harness/model/verdict.js';
+import { flag, text } from '../../harness/options/spec.js';
+import type { CatalogueEntry } from '../../harness/runner/mock-target.js';
+import { anyPatternMatcher, splitPatterns } from '../../harness/runner/patterns.js';
+import { alignColumns } from '../../reports/text.js';
+import { loadCatalogue } from '../catalogue.js';
+import { defineCommand } from '../command.js';
+import { targetOptions } from '../common-options.js';
+
+function defectsOf({
+  label,
+  mode,
+}: CatalogueEntry): Record<'name' | 'mock' | 'kind' | 'description', string>[] {
+  return (['defect', 'variation'] as const).flatMap((kind) =>
+    Object.entries(mode.mock[`${kind}s`] ?? {}).map(([name, description]) => ({
+      name,
+      mock: label,
+      kind,
+      description,
+    })),
+  );
+}
+
+export const command = defineCommand({
+  options: {
+    only: { ...targetOptions.only, help: 'list only the scenarios whose ID matches' },
+    profile: text('NAME', 'list only the scenarios of this profile'),
+    defects: flag("list the mocks' defects and legal variations"),
+    json: flag('print JSON'),
+  },
+  argument: { syntax: '[SUITE...]', help: 'suites, or patterns of IDs (default: all)' },
+  async execute({ settings }) {
+    // `--json -` is how the other commands say it.
+    const words = settings.files.filter((word) => word !== '-');
+    const isPattern = (word: string): boolean => /[/*]/.test(word);
+    const entries = await loadCatalogue(words.filter((word) => !isPattern(word)));
+    const patterns = splitPatterns([...words.filter(isPattern), ...(settings.only ?? [])]);
+    const matches = anyPatternMatcher(patterns.length > 0 ? patterns : ['*']);
+    const scenarios = entries
+      .flatMap(({ mode }) => mode.scenarios)
+      .filter(
+        ({ id, profiles }) => matches(id) && (!settings.profile || profiles?.includes(settings.profile)),
+      )
+      .map(({ id, level, title, source, catches, profiles = [] }) => ({
+        id,
+        level,
+        title,
+        source,
+        catches,
+        profiles,
+      }));
+    if (scenarios.length === 0) throw new UsageError('no scenario matches');
+    const defects = entries.flatMap(defectsOf);
+    const rows = settings.defects
+      ? defects.map((defect) => Object.values(defect))
+      : scenarios.map(({ id, level, title }) => [id, level, title]);
+    console.log(
+      settings.json
+        ? JSON.stringify(settings.defects ? defects : scenarios, null, 2)
+        : alignColumns(rows).join('\n'),
+    );
+    return ExitCode.ok;
+  },
+});

@@ -1,0 +1,30 @@
+import { duration, flag, integer, path, repeatable, text } from '../harness/options/spec.js';
+
+/** Where the reports go. Each key is a format of `reports/formats.ts`. */
+export const reportOptions = {
+  tap: path('FILE', 'write a TAP report; - is standard output'),
+  junit: path('FILE', 'write a JUnit report'),
+  json: path('FILE', 'write a JSON report'),
+};
+
+/** These may differ from target to target in a config file. */
+export const targetOptions = {
+  only: repeatable(text('GLOB', 'run only the scenarios whose ID matches')),
+  skip: repeatable(text('GLOB', 'leave out the scenarios whose ID matches')),
+  knownFailures: path('FILE', 'a list of scenarios that are expected to fail'),
+  strict: flag('fail on a broken recommendation too'),
+  requireAll: flag('exit 2 if the machine cannot run a scenario'),
+  timeout: duration('how long to wait for each answer of the target, such as 30s'),
+  jobs: integer('how many scenarios run side by side', 1, 256),
+};
+
+export const runWideOptions = {
+  ...reportOptions,
+  seed: integer('the seed of all random choices', 0),
+};
+
+export const commonOptions = {
+  ...targetOptions,
+  ...runWideOptions,
+  config: path('FILE', 'read options and targets from a YAML or JSON file'),
+};

@@ -1,0 +1,85 @@
+import { Command, CommanderError, Option } from 'commander';
+import { UsageError } from '../harness/model/outcomes.js';
+import { ExitCode } from '../harness/model/verdict.js';
+import { flagName, type OptionSpecs } from '../harness/options/spec.js';
+import { kubeproofVersion } from '../harness/support/version.js';
+import { printable } from '../reports/text.js';
+import type { CliCommand, Occurrence } from './command.js';
+import { commandTable } from './command-table.js';
+import { parseOccurrences } from './occurrences.js';
+
+/** Rewrites each alias as the flag that it stands for, and `--flag=false` as no flag. */
+function withoutAliases(words: string[], specs: OptionSpecs): string[] {
+  const entries = Object.entries(specs);
+  let valueFollows = false;
+  return words.flatMap((word) => {
+    const [, dashes, name = '', value] = /^(--?)([^=]+)(?:=(.*))?$/s.exec(word) ?? [];
+    const [key, spec] =
+      entries.find(
+        ([key, { aliases }]) => aliases?.includes(name) || (dashes === '--' && flagName(key) === name),
+      ) ?? [];
+    const isValue = valueFollows;
+    valueFollows = !isValue && spec !== undefined && spec.kind !== 'flag' && value === undefined;
+    if (isValue || !key || !spec) return word;
+    if (value === undefined) return `--${flagName(key)}`;
+    if (spec.kind !== 'flag') return `--${flagName(key)}=${value}`;
+    return spec.parse(value, undefined) ? `--${flagName(key)}` : [];
+  });
+}
+
+function declare(parser: Command, command: CliCommand, occurrences: Occurrence[]): void {
+  if (command.argument) parser.argument(command.argument.syntax, command.argument.help);
+  if (command.launches) {
+    parser.usage(`${parser.usage()} [-- COMMAND...]`).addHelpText('after', `\nCOMMAND: ${command.launches}`);
+  }
+  for (const [key, spec] of Object.entries(command.options)) {
+    const help = spec.repeatable ? `${spec.help} (repeatable)` : spec.help;
+    const option = new Option(`--${flagName(key)}${spec.placeholder ? ` <${spec.placeholder}>` : ''}`, help);
+    parser
+      .addOption(option)
+      .on(`option:${option.name()}`, (value?: string) => occurrences.push({ key, value }));
+  }
+}
+
+/** Parses the command line, and runs the command that it names. Only that command's code is loaded. */
+export async function dispatch(argv: string[]): Promise<number> {
+  const dashes = argv.includes('--') ? argv.indexOf('--') : argv.length;
+  const launched = argv.slice(dashes + 1);
+  let words = argv.slice(0, dashes);
+  const wanted = words[0] === 'help' ? words[1] : words[0];
+  let exitCode: number = ExitCode.ok;
+
+  const program = new Command('kubeproof')
+    .description('A conformance harness for the programs on a Kubernetes node. It needs no cluster.')
+    .version(kubeproofVersion())
+    .enablePositionalOptions()
+    .configureOutput({ outputError: (text, write) => write(printable(text.replace(/^error/, 'kubeproof'))) })
+    .exitOverride();
+
+  for (const { name, summary, load } of commandTable) {
+    const parser = program.command(name).description(summary);
+    if (name !== wanted) continue;
+    const command = await load();
+    const occurrences: Occurrence[] = [];
+    declare(parser, command, occurrences);
+    words = withoutAliases(words, command.options);
+    parser.action(async () => {
+      if (launched.length > 0 && !command.launches) throw new UsageError(`${name} takes no command after --`);
+      if (launched.length === 0 && dashes < argv.length) throw new UsageError('a command must follow --');
+      const settings = {
+        ...parseOccurrences(occurrences, command.options),
+        command: launched,
+        files: parser.args,
+      };
+      exitCode = await command.execute({ name, settings, occurrences });
+    });
+  }
+
+  try {
+    await program.parseAsync(words, { from: 'user' });
+    return exitCode;
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    return error.exitCode === 0 ? ExitCode.ok : ExitCode.cannotJudge;
+  }
+}

@@ -1,0 +1,63 @@
+import { UsageError } from '../harness/model/outcomes.js';
+import type { TargetRequest } from '../harness/runner/run-target.js';
+import { randomSeed, run } from '../harness/runner/run.js';
+import { checkPatterns } from './check-patterns.js';
+import type { Invocation } from './command.js';
+import { reportOptions } from './common-options.js';
+import { watchSignals } from './interruption.js';
+import { commandLine } from './occurrences.js';
+import { openReporters } from './report-files.js';
+import type { CommonValues } from './targets.js';
+
+const NOT_FOR_RERUNS = new Set([
+  ...Object.keys(reportOptions),
+  'only',
+  'skip',
+  'seed',
+  'knownFailures',
+  'target',
+]);
+
+function rerunCommand(invocation: Invocation, seed: number, ids: string[], target?: string): string {
+  const occurrences = [
+    ...invocation.occurrences.filter(({ key }) => !NOT_FOR_RERUNS.has(key)),
+    ...(target === undefined ? [] : [{ key: 'target', value: target }]),
+    ...ids.map((value) => ({ key: 'only', value })),
+    { key: 'seed', value: String(seed) },
+  ];
+  return commandLine({ ...invocation, occurrences });
+}
+
+function inputFiles(values: CommonValues, targets: TargetRequest[]): string[] {
+  const named = targets.flatMap(({ suite, settings }) => {
+    if (typeof settings === 'function') return [];
+    const paths = Object.entries(suite.options).filter(([, { kind }]) => kind === 'path');
+    return [...settings.files, ...paths.map(([key]) => settings[key])];
+  });
+  return [values.config, values.knownFailures, ...named].flat().filter((file) => typeof file === 'string');
+}
+
+/** Runs the targets with the reports, signals and exit code of the command line. */
+export async function executeRun(
+  invocation: Invocation,
+  values: CommonValues,
+  targets: TargetRequest[],
+): Promise<number> {
+  const seed = values.seed ?? randomSeed();
+  const problems = await checkPatterns(targets);
+  const byLabel = invocation.name === 'run' && values.config !== undefined;
+  const [first, ...others] = targets.map((target) => ({
+    ...target,
+    rerun: (ids: string[]) => rerunCommand(invocation, seed, ids, byLabel ? target.label : undefined),
+  }));
+  if (!first) throw new UsageError('there is no target to test');
+  const report = await run({
+    targets: [first, ...others],
+    seed,
+    command: commandLine(invocation),
+    reporters: openReporters(values, inputFiles(values, targets)),
+    interruption: watchSignals(),
+    problems,
+  });
+  return report.exitCode;
+}

@@ -1,0 +1,36 @@
+import { UsageError } from '../harness/model/outcomes.js';
+import { flagName, type OptionSpec, type OptionSpecs } from '../harness/options/spec.js';
+import { quoteCommand } from '../harness/support/shell-words.js';
+import type { Invocation, Occurrence } from './command.js';
+
+/** Parses one value, and puts `where` before any complaint. */
+export function parseValue(spec: OptionSpec, value: string, earlier: unknown, where: string): unknown {
+  try {
+    return spec.parse(value, earlier);
+  } catch (error) {
+    throw error instanceof UsageError ? new UsageError(`${where}: ${error.message}`) : error;
+  }
+}
+
+export function parseOccurrences(occurrences: Occurrence[], specs: OptionSpecs): Record<string, unknown> {
+  const values: Record<string, unknown> = {};
+  for (const { key, value = 'true' } of occurrences) {
+    const where = `--${flagName(key)}`;
+    const spec = specs[key]!;
+    if (spec.kind === 'path' && value.startsWith('--')) {
+      throw new UsageError(`${where} needs a ${spec.placeholder}, but the flag ${value} follows it`);
+    }
+    values[key] = parseValue(spec, value, values[key], where);
+  }
+  return values;
+}
+
+/** The command line that makes this invocation. */
+export function commandLine({ name, settings, occurrences }: Invocation): string {
+  const options = occurrences.flatMap(({ key, value }) => [
+    `--${flagName(key)}`,
+    ...(value === undefined ? [] : [value]),
+  ]);
+  const launched = settings.command.length > 0 ? ['--', ...settings.command] : [];
+  return quoteCommand(['kubeproof', name, ...settings.files, ...options, ...launched]);
+}

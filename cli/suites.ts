@@ -1,0 +1,3 @@
+import type { Suite } from '../harness/model/suite.js';
+
+export const suites: Suite[] = [];

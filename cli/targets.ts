@@ -1,0 +1,53 @@
+// From what the user typed, and the config file, to the targets of a run.
+import { UsageError } from '../harness/model/outcomes.js';
+import type { Settings, Suite } from '../harness/model/suite.js';
+import type { OptionValues } from '../harness/options/spec.js';
+import { readKnownFailures } from '../harness/runner/known-failures.js';
+import { splitPatterns } from '../harness/runner/patterns.js';
+import type { RunOptions, TargetRequest } from '../harness/runner/run-target.js';
+import type { commonOptions } from './common-options.js';
+import type { Config } from './config-file.js';
+
+export type CommonValues = OptionValues<typeof commonOptions>;
+
+export function runOptionsOf(values: CommonValues): RunOptions {
+  return {
+    only: splitPatterns(values.only),
+    skip: splitPatterns(values.skip),
+    knownFailures: values.knownFailures === undefined ? [] : readKnownFailures(values.knownFailures),
+    strict: values.strict,
+    requireAll: values.requireAll,
+    timeoutMs: values.timeout,
+    jobs: values.jobs,
+  };
+}
+
+/** Checks the settings now, so that wrong usage is told before any target runs or any report is overwritten. */
+export async function realTarget(
+  label: string,
+  suite: Suite,
+  values: Record<string, unknown>,
+): Promise<TargetRequest> {
+  const settings: Settings = { command: [], files: [], ...values };
+  return { label, suite, settings, plan: await suite.plan(settings), options: runOptionsOf(values) };
+}
+
+/** The command line wins over a target's own keys, and those over the common ones. */
+export async function configuredTargets(
+  config: Config,
+  typed: Record<string, unknown>,
+  wanted: (suite: Suite, label: string) => boolean,
+): Promise<TargetRequest[]> {
+  const labels = new Set<string>();
+  const requests: TargetRequest[] = [];
+  for (const [index, { suite, name, values }] of config.targets.entries()) {
+    if (name !== undefined && labels.has(name)) throw new UsageError(`two targets are named '${name}'`);
+    const label = name ?? (labels.has(suite.name) ? `${suite.name}-${index + 1}` : suite.name);
+    labels.add(label);
+    if (wanted(suite, label))
+      requests.push(await realTarget(label, suite, { ...config.common, ...values, ...typed }));
+  }
+  if (requests.length === 0)
+    throw new UsageError(`the config file has no such target: it has ${[...labels].join(', ')}`);
+  return requests;
+}

@@ -1,0 +1,78 @@
+import { isScalar, LineCounter, parseAllDocuments, visit, type Document } from 'yaml';
+import { messageOf, UsageError } from '../model/outcomes.js';
+import { readTextFile } from './text-file.js';
+
+const DEEPEST_NESTING = 100;
+
+export type DataPath = readonly (string | number)[];
+
+export interface DataDocument {
+  value: unknown;
+  /** `file:line` of the entry at `path`, or of the nearest one above it that exists. */
+  where(path: DataPath): string;
+}
+
+export interface DataOptions {
+  /** Gives numbers and booleans as the text that was written, so that `007` and `1.10` stay as they are. */
+  scalarsAsText?: boolean;
+}
+
+/** JSON as editors save it: with comments, which YAML would take for text, and with tabs. */
+function withoutJsonComments(text: string): string {
+  if (!/^\s*(?:[{[]|\/[/*])/.test(text)) return text;
+  return text.replace(/"(?:[^"\\\n]|\\.)*"|(?<!:\/?)\/\/.*|(?<!\w)\/\*[^]*?\*\/|\t/g, (found) =>
+    found.startsWith('"') ? found : found.replace(/[^\n]/g, ' '),
+  );
+}
+
+function toDataDocument(
+  document: Document,
+  file: string,
+  lines: LineCounter,
+  options: DataOptions,
+): DataDocument {
+  const at = (offset = 0): string => `${file}:${lines.linePos(offset).line}`;
+  const [error] = document.errors;
+  if (error) throw new UsageError(`${at(error.pos[0])}: ${error.message}`);
+  visit(document, {
+    Node(_, node, ancestors) {
+      // Each level of a mapping is two ancestors: the mapping and the pair.
+      if (ancestors.length > 2 * DEEPEST_NESTING) {
+        throw new UsageError(
+          `${at(node.range?.[0])}: nested deeper than the limit of ${DEEPEST_NESTING} levels`,
+        );
+      }
+      if (options.scalarsAsText && isScalar(node) && /^(number|boolean)$/.test(typeof node.value)) {
+        node.value = node.source;
+      }
+    },
+  });
+  const where = (path: DataPath): string => {
+    const { range } = (document.getIn(path, true) ?? {}) as { range?: number[] };
+    return range || path.length === 0 ? at(range?.[0]) : where(path.slice(0, -1));
+  };
+  try {
+    return { value: document.toJS({ maxAliasCount: 1000 }), where };
+  } catch (cause) {
+    throw new UsageError(`${file}: ${messageOf(cause)}`);
+  }
+}
+
+/** Parses YAML or JSON into its documents, without the empty ones. */
+export function parseDataDocuments(text: string, file: string, options: DataOptions = {}): DataDocument[] {
+  const lines = new LineCounter();
+  return parseAllDocuments(withoutJsonComments(text), {
+    lineCounter: lines,
+    merge: true,
+    prettyErrors: false,
+  })
+    .map((document) => toDataDocument(document, file, lines, options))
+    .filter(({ value }) => value !== null && value !== undefined);
+}
+
+/** Reads a YAML or JSON file of one document. An empty file has the value `undefined`. */
+export function readDataFile(file: string, options: DataOptions = {}): DataDocument {
+  const [first, second] = parseDataDocuments(readTextFile(file), file, options);
+  if (second) throw new UsageError(`${second.where([])}: a second document begins here, but one is expected`);
+  return first ?? { value: undefined, where: () => file };
+}

@@ -1,0 +1,74 @@
+// The ways out of a scenario or a suite. Any other error is kubeproof's own fault.
+import type { Finding, SkipReason, Step } from './result.js';
+
+export interface ViolationDetails {
+  /** Replaces "Expected …, but saw …". */
+  message?: string;
+  findings?: Finding[];
+  /** Violations with the same cause are one failure: the later ones are skipped as blocked by the first. */
+  cause?: string;
+  /** Evidence from outside this scenario, in place of its own steps or log lines. */
+  steps?: Step[];
+  log?: string[];
+  rerunWith?: string[];
+  /** Fails even a `should` scenario, because what broke is more than its own rule: a crash, a hang. */
+  fatal?: boolean;
+}
+
+/** The target broke a rule. */
+export class Violation extends Error {
+  constructor(
+    readonly expected: string,
+    readonly seen: string,
+    readonly details: ViolationDetails = {},
+  ) {
+    super(details.message ?? `Expected ${expected}, but saw ${seen}`);
+  }
+}
+
+export function check(holds: unknown, expected: string, seen: string): asserts holds {
+  if (!holds) throw new Violation(expected, seen);
+}
+
+/** The scenario cannot give a verdict here. */
+export class Skip extends Error {
+  constructor(
+    readonly reason: SkipReason,
+    message: string,
+    readonly blockedBy?: string,
+  ) {
+    super(message);
+  }
+}
+
+export const notAdvertised = (what: string): Skip => new Skip('not-advertised', `not advertised: ${what}`);
+export const notApplicable = (why: string): Skip => new Skip('not-applicable', `not applicable: ${why}`);
+export const blockedBy = (id: string): Skip => new Skip('blocked', `blocked by ${id}`, id);
+
+/** The rule applies, but the user has to supply something first. */
+export const needsOption = (what: string): Skip => new Skip('needs-option', `needs ${what}`);
+
+export const machineLacks = (what: string, remedy: string): Skip =>
+  new Skip('machine', `this machine lacks ${what}: ${remedy}`);
+
+/** Wrong usage or unreadable input. The message names the cause, and is all that the user sees. */
+export class UsageError extends Error {}
+
+/** The target never came up, or the machine let us down: there is no verdict. */
+export class CannotRun extends Error {
+  constructor(
+    message: string,
+    readonly log: string[] = [],
+  ) {
+    super(message);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a system error, such as ENOENT. */
+export function errnoOf(error: unknown): string | undefined {
+  return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
+}

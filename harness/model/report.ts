@@ -1,0 +1,70 @@
+import type { Json, Result, Status, Verdict } from './result.js';
+
+/** A grid for people to read, such as a matrix of handshakes. The first cell of a row is its heading. */
+export interface Table {
+  title: string;
+  columns: string[];
+  rows: string[][];
+}
+
+/** What a suite learnt about its target. Later descriptions add to earlier ones. */
+export interface TargetDescription {
+  name?: string;
+  version?: string;
+  /** Short named facts, such as the capabilities. */
+  facts?: Record<string, Json>;
+  tables?: Table[];
+  /** What was made for the run and could not be removed, by ID. */
+  leftovers?: string[];
+}
+
+export interface Target extends TargetDescription {
+  /** Unique within a report. */
+  label: string;
+  suite: string;
+  sandbox?: 'root' | 'user' | 'none';
+}
+
+export interface Environment {
+  kubeproof: string;
+  node: string;
+  platform: string;
+  kernel: string;
+  arch: string;
+  root: boolean;
+  command: string;
+  seed: number;
+  startedAt: string;
+}
+
+/** What went wrong with the run itself, not in one scenario. */
+export interface Problem {
+  message: string;
+  exitCode: number;
+  target?: string;
+  log?: string[];
+}
+
+export interface Report {
+  format: 1;
+  verdict: Verdict;
+  exitCode: number;
+  /** The first of `targets`: most runs have only one. */
+  target: Target;
+  targets: Target[];
+  environment: Environment;
+  durationMs: number;
+  summary: Record<Status, number>;
+  problems: Problem[];
+  results: Result[];
+}
+
+/** All that a report writer is told. Results come in catalogue order, one target after another. */
+export type RunEvent =
+  | { type: 'run-start' }
+  | { type: 'target-start'; target: Target; planned: number }
+  | { type: 'scenario-start'; id: string }
+  | { type: 'result'; result: Result }
+  | { type: 'run-end'; report: Report };
+
+export type Reporter = (event: RunEvent) => void;

@@ -1,0 +1,65 @@
+export type Json = null | boolean | number | string | Json[] | { [key: string]: Json | undefined };
+
+export type Level = 'must' | 'interop' | 'should';
+export type Status = 'pass' | 'fail' | 'warn' | 'known' | 'skip' | 'error';
+export type Verdict = 'conformant' | 'partial' | 'nonconformant';
+
+/** Why a scenario did not run. All but the first two leave the verdict `partial`. */
+export type SkipReason =
+  'not-advertised' | 'not-applicable' | 'blocked' | 'deselected' | 'needs-option' | 'machine' | 'interrupted';
+
+/** The document, and the place in it, that a rule rests on. */
+export interface Source {
+  title: string;
+  url: string;
+}
+
+/** One call or command on the way to a result. */
+export interface Step {
+  /** Milliseconds since the scenario began. */
+  atMs: number;
+  action: string;
+  input?: Json;
+  outcome?: string;
+  output?: Json;
+  durationMs?: number;
+}
+
+/** One of several places that break the same rule. */
+export interface Finding {
+  message: string;
+  file?: string;
+  line?: number;
+  column?: number;
+}
+
+export interface ScenarioInfo {
+  id: string;
+  level: Level;
+  title: string;
+  source: Source;
+}
+
+export interface Result extends ScenarioInfo {
+  status: Status;
+  message: string;
+  durationMs: number;
+  /** The label of the target, as in `Report.targets`. */
+  target?: string;
+  skipReason?: SkipReason;
+  blockedBy?: string;
+  expected?: string;
+  seen?: string;
+  findings?: Finding[];
+  steps?: Step[];
+  log?: string[];
+  /** Scenarios that have to run with this one for it to fail. */
+  rerunWith?: string[];
+  rerun?: string;
+  /** It passed, although the known-failures list names it. That fails the run. */
+  unexpectedPass?: true;
+}
+
+export function isFailure({ status }: Pick<Result, 'status'>): boolean {
+  return status === 'fail' || status === 'warn' || status === 'known';
+}

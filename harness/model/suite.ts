@@ -1,0 +1,96 @@
+import type { OptionSpecs, OptionValues } from '../options/spec.js';
+import type { Skip } from './outcomes.js';
+import type { TargetDescription } from './report.js';
+import type { Scenario, ScenarioTools } from './scenario.js';
+
+/** A suite's own options, with what stood after `--` and the file arguments. Always plain JSON. */
+export type Settings<Specs extends OptionSpecs = OptionSpecs> = OptionValues<Specs> & {
+  command: string[];
+  files: string[];
+};
+
+export interface SandboxRequest {
+  /** `private` is a network namespace with only `lo`, and a host name of its own. */
+  network: 'host' | 'private';
+  /** Without namespaces, every scenario is skipped and the suite is never opened. */
+  required: boolean;
+}
+
+/** How one target is to be tested. */
+export interface Plan {
+  /** A key of the suite's `modes`. */
+  mode: string;
+  sandbox?: SandboxRequest;
+  /** Runs only the scenarios of this profile. */
+  profile?: string;
+  /** Texts to redact everywhere. */
+  secrets?: string[];
+}
+
+/** The light half of a suite: all that `--help` and the argument parser load. */
+export interface Suite<Specs extends OptionSpecs = OptionSpecs> {
+  name: string;
+  summary: string;
+  options: Specs;
+  /** Help for `-- COMMAND…` and for file arguments, where the suite takes them. */
+  takes: { command?: string; files?: string };
+  /** The heavy half: a module that exports `modes`, a `Record<string, Mode>`. */
+  module: URL;
+  /** Checks the settings as a whole, and throws a `UsageError` if they make no sense. */
+  plan(settings: Settings<Specs>): Plan | Promise<Plan>;
+}
+
+/** What the runner lends to a suite for one target. */
+export interface RunTools {
+  /** A private folder, removed afterwards with the mounts and loop devices in it. */
+  workspace: string;
+  /** The kind of namespaces that this process is in, or why it is in none. */
+  sandbox: 'root' | 'user' | Skip;
+  /** The deadline for each wait on the target. */
+  timeoutMs: number;
+  seed: number;
+  signal: AbortSignal;
+  describe(description: TargetDescription): void;
+  /** Keeps a text out of every report. */
+  redact(secret: string): void;
+  /** Runs `undo` after the last scenario, or when opening fails; last registered first. */
+  defer(undo: () => unknown): void;
+}
+
+export interface Session<Context> {
+  /** How many scenarios run side by side, unless `--jobs` says otherwise. */
+  jobs: number;
+  /** What the target can bear, whatever `--jobs` says. */
+  maxJobs?: number;
+  context(tools: ScenarioTools): Context | Promise<Context>;
+}
+
+export interface MockChoice {
+  defects: string[];
+  variations: string[];
+}
+
+export interface Mock<Given> {
+  /** Each defect's name, and what it does wrong. */
+  defects: Record<string, string>;
+  /** Unusual but legal behaviours, on which nothing may fail. */
+  variations?: Record<string, string>;
+  /** The settings that point the suite at the mock. `scratch` is an empty folder for files that it needs. */
+  settings(choice: MockChoice, scratch: string): Partial<Given> | Promise<Partial<Given>>;
+}
+
+/** One way to use a suite: a kind of target, its scenarios and its mock. */
+export interface Mode<Given = Settings, Context = unknown> {
+  /** In the order of the report. A scenario comes after those that own its set-up. */
+  scenarios: readonly Scenario<Context>[];
+  mock: Mock<Given>;
+  /** The default of `--timeout`. */
+  timeoutMs: number;
+  /** Brings the target up. Throws `CannotRun` if it never comes, `UsageError`, or a `Skip` for all scenarios. */
+  open(settings: Given, run: RunTools): Promise<Session<Context>>;
+}
+
+export async function loadModes(module: URL | string): Promise<Record<string, Mode>> {
+  const loaded = (await import(String(module))) as { modes: Record<string, Mode> };
+  return loaded.modes;
+}

@@ -1,0 +1,121 @@
+import { spawn, type ChildProcess, type StdioOptions } from 'node:child_process';
+import { once } from 'node:events';
+import { CannotRun, errnoOf, messageOf } from '../model/outcomes.js';
+import { TIMED_OUT, within } from '../support/wait.js';
+import { LogBuffer } from './log-buffer.js';
+
+/** How long a child's output may stay open after its end, held by a process that it started. */
+const DRAIN_MS = 200;
+
+export interface Exit {
+  code: number | null;
+  signal: NodeJS.Signals | null;
+}
+
+export interface SpawnOptions {
+  /** Added to this process's environment. `undefined` takes a variable out. */
+  env?: Record<string, string | undefined>;
+  cwd?: string;
+}
+
+export function describeExit({ code, signal }: Exit): string {
+  return signal ? `was ended by ${signal}` : `exited with status ${code}`;
+}
+
+/** Replaces each `{name}` in the arguments that has a value. Other braces stay. */
+export function fillPlaceholders(command: readonly string[], values: Record<string, string>): string[] {
+  return command.map((word) =>
+    word.replace(/\{([\w-]+)\}/g, (whole, name: string) =>
+      Object.hasOwn(values, name) ? values[name]! : whole,
+    ),
+  );
+}
+
+const running = new Set<Launched>();
+
+/** A process in a group of its own, so that ending it ends what it started. */
+export class Launched {
+  /** Set as soon as it has ended. */
+  exit?: Exit;
+  /** Resolves once it has ended and its output is read. */
+  readonly exited: Promise<Exit>;
+
+  constructor(
+    readonly child: ChildProcess,
+    readonly pid: number,
+    readonly log: LogBuffer,
+  ) {
+    running.add(this);
+    const closed = new Promise((resolve) => child.once('close', resolve));
+    this.exited = new Promise((resolve) => {
+      child.once('exit', (code, signal) => {
+        this.exit = { code, signal };
+        void within(closed, { timeoutMs: DRAIN_MS }).then(() => resolve({ code, signal }));
+      });
+    });
+  }
+
+  /** Signals the whole group. */
+  signal(signal: NodeJS.Signals): void {
+    if (!running.has(this)) return;
+    try {
+      process.kill(-this.pid, signal);
+    } catch (error) {
+      // macOS answers EPERM for a group of zombies.
+      if (errnoOf(error) !== 'ESRCH' && errnoOf(error) !== 'EPERM') throw error;
+    }
+  }
+
+  /** Ends the group at once. */
+  kill(): Promise<Exit> {
+    this.signal('SIGKILL');
+    running.delete(this);
+    return this.exited;
+  }
+
+  /** SIGTERM, and SIGKILL for whatever is left after `graceMs`. */
+  async stop(graceMs = 2000): Promise<Exit> {
+    this.signal('SIGTERM');
+    const exit = await within(this.exited, { timeoutMs: graceMs });
+    const killed = this.kill();
+    return exit === TIMED_OUT ? killed : exit;
+  }
+}
+
+/** The last resort of a process that is about to end. */
+export async function killAllLaunched(): Promise<void> {
+  await within(Promise.all([...running].map((launched) => launched.kill())), { timeoutMs: 5000 });
+}
+
+const START_FAILURES: Record<string, string> = {
+  ENOENT: 'there is no such program, or its interpreter is missing',
+  EACCES: 'it is not an executable file',
+};
+
+/** Starts a command with no shell, and leaves its streams to the caller. */
+export async function spawnGroup(
+  [program = '', ...args]: readonly string[],
+  stdio: StdioOptions,
+  { env, cwd, log = new LogBuffer() }: SpawnOptions & { log?: LogBuffer } = {},
+): Promise<Launched> {
+  try {
+    const child = spawn(program, args, { stdio, cwd, env: { ...process.env, ...env }, detached: true });
+    if (child.pid === undefined) await once(child, 'spawn');
+    return new Launched(child, child.pid!, log);
+  } catch (error) {
+    throw new CannotRun(
+      `cannot start ${program}: ${START_FAILURES[errnoOf(error) ?? ''] ?? messageOf(error)}`,
+    );
+  }
+}
+
+/** Starts a long-running command, with both of its outputs in `log`. */
+export async function launch(
+  command: readonly string[],
+  options: SpawnOptions & { log?: LogBuffer } = {},
+): Promise<Launched> {
+  const launched = await spawnGroup(command, ['ignore', 'pipe', 'pipe'], options);
+  launched.log.follow(launched.child.stdout!);
+  launched.log.follow(launched.child.stderr!);
+  return launched;
+}

@@ -1,0 +1,94 @@
+import { needsOption, Skip } from '../model/outcomes.js';
+import type { Scenario } from '../model/scenario.js';
+import { loadModes, type Mode, type RunTools } from '../model/suite.js';
+import { runTool } from '../process/run-command.js';
+import { UndoStack } from '../support/undo-stack.js';
+import type { FromWorker, Job, Selection } from './job.js';
+import { anyPatternMatcher } from './patterns.js';
+import { problemOf } from './problem.js';
+import { interrupted, skipped } from './run-scenario.js';
+import { runSchedule } from './schedule.js';
+
+type Send = (message: FromWorker) => void;
+
+function deselector({ only, skip, profile }: Selection): (scenario: Scenario<unknown>) => Skip | undefined {
+  const wanted = anyPatternMatcher(only);
+  const unwanted = anyPatternMatcher(skip);
+  return ({ id, profiles }) => {
+    const outsideProfile = profile !== undefined && !profiles?.includes(profile);
+    const left = outsideProfile || unwanted(id) || (only.length > 0 && !wanted(id));
+    return left ? new Skip('deselected', 'deselected') : undefined;
+  };
+}
+
+async function enterSandbox({ sandbox }: Job): Promise<RunTools['sandbox']> {
+  if (!sandbox) return needsOption('a target that kubeproof launches in its sandbox');
+  if ('lacks' in sandbox) {
+    const skip = new Skip('machine', sandbox.lacks);
+    if (sandbox.required) throw skip;
+    return skip;
+  }
+  if (sandbox.privateNetwork) await runTool(['ip', 'link', 'set', 'lo', 'up']);
+  return sandbox.kind;
+}
+
+async function runMode(
+  mode: Mode,
+  job: Job,
+  send: Send,
+  signal: AbortSignal,
+  undo: UndoStack,
+): Promise<void> {
+  const { scenarios } = mode;
+  const deselected = deselector(job.selection);
+  const skipAll = (skip: Skip): void => {
+    for (const scenario of scenarios)
+      send({ type: 'result', result: skipped(scenario, deselected(scenario) ?? skip) });
+  };
+  const count = scenarios.filter((scenario) => !deselected(scenario)).length;
+  send({ type: 'planned', count });
+  if (count === 0) return skipAll(interrupted());
+
+  let session;
+  try {
+    session = await mode.open(job.settings, {
+      workspace: job.workspace,
+      sandbox: await enterSandbox(job),
+      timeoutMs: job.timeoutMs ?? mode.timeoutMs,
+      seed: job.seed,
+      signal,
+      describe: (description) => send({ type: 'description', description }),
+      redact: (secret) => send({ type: 'secret', secret }),
+      defer: undo.defer,
+    });
+  } catch (error) {
+    if (signal.aborted) return skipAll(interrupted());
+    if (error instanceof Skip) return skipAll(error);
+    throw error;
+  }
+  await runSchedule({
+    scenarios,
+    session,
+    jobs: Math.min(job.jobs ?? session.jobs, session.maxJobs ?? Infinity),
+    seed: job.seed,
+    signal,
+    excluded: deselected,
+    onStart: (id) => send({ type: 'scenario-start', id }),
+    onResult: (result) => send({ type: 'result', result }),
+  });
+}
+
+/** Tests one target, from bringing it up to cleaning up after it. It never throws. */
+export async function runJob(job: Job, send: Send, signal: AbortSignal): Promise<void> {
+  const undo = new UndoStack();
+  const errors: unknown[] = [];
+  try {
+    const mode = (await loadModes(job.module))[job.mode];
+    if (!mode) throw new Error(`the suite has no mode '${job.mode}'`);
+    await runMode(mode, job, send, signal, undo);
+  } catch (error) {
+    errors.push(error);
+  }
+  errors.push(...(await undo.unwind()));
+  for (const error of errors) send({ type: 'problem', problem: problemOf(error) });
+}

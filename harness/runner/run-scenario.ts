@@ -1,0 +1,145 @@
+import { blockedBy, CannotRun, messageOf, Skip, Violation } from '../model/outcomes.js';
+import type { Result, ScenarioInfo, Step } from '../model/result.js';
+import type { Scenario, ScenarioTools, StepRecord } from '../model/scenario.js';
+import type { Session } from '../model/suite.js';
+import type { LogBuffer } from '../process/log-buffer.js';
+import { seededRandom } from '../support/random.js';
+import { UndoStack } from '../support/undo-stack.js';
+
+const KEPT_STEPS = 60;
+const KEPT_LOG_LINES = 40;
+
+export interface ScenarioRun<Context> {
+  session: Session<Context>;
+  seed: number;
+  signal: AbortSignal;
+  /** The scenario that already reported this cause, or this ID if it has failed. */
+  reporterOf(cause: string): string | undefined;
+}
+
+export interface Attempt {
+  result: Result;
+  /** What other failures may share with this one: the owner of a broken set-up step, a violation's cause. */
+  causes: string[];
+  disturbed: boolean;
+}
+
+export const interrupted = (): Skip => new Skip('interrupted', 'the run was interrupted');
+
+function infoOf({ id, level, title, source }: ScenarioInfo): ScenarioInfo {
+  return { id, level, title, source };
+}
+
+export function skipped(scenario: ScenarioInfo, { reason, message, blockedBy }: Skip): Result {
+  return { ...infoOf(scenario), status: 'skip', message, durationMs: 0, skipReason: reason, blockedBy };
+}
+
+/** A panic says the most in its first lines, and other logs in their last. */
+function excerpt(lines: string[]): string[] {
+  if (lines.length <= KEPT_LOG_LINES) return lines;
+  const half = KEPT_LOG_LINES / 2;
+  return [
+    ...lines.slice(0, half),
+    `… ${lines.length - KEPT_LOG_LINES} lines left out …`,
+    ...lines.slice(-half),
+  ];
+}
+
+/** Runs one scenario and its clean-up, and turns however it ended into a result. */
+export async function runScenario<Context>(
+  scenario: Scenario<Context>,
+  run: ScenarioRun<Context>,
+): Promise<Attempt> {
+  const start = performance.now();
+  const undo = new UndoStack();
+  const records: { atMs: number; record: StepRecord | (() => StepRecord) }[] = [];
+  const logs = new Set<LogBuffer>();
+  const setUpOwners = new WeakMap<Violation, string>();
+  let disturbed = false;
+
+  const tools: ScenarioTools = {
+    id: scenario.id,
+    signal: run.signal,
+    random: seededRandom(run.seed, scenario.id),
+    defer: undo.defer,
+    async given(owner, setUp) {
+      if (owner === scenario.id) return setUp();
+      const reporter = run.reporterOf(owner);
+      if (reporter) throw blockedBy(reporter);
+      try {
+        return await setUp();
+      } catch (error) {
+        if (error instanceof Violation && !setUpOwners.has(error)) setUpOwners.set(error, owner);
+        throw error;
+      }
+    },
+    step(record) {
+      if (records.push({ atMs: Math.round(performance.now() - start), record }) > KEPT_STEPS) records.shift();
+    },
+    watchLog: (log) => void logs.add(log),
+    disturbed: () => void (disturbed = true),
+  };
+
+  const evidence = (): { steps: Step[]; log: string[] } => ({
+    steps: records.map(({ atMs, record }) => ({
+      atMs,
+      ...(typeof record === 'function' ? record() : record),
+    })),
+    log: excerpt([...logs].flatMap((log) => log.since(start))),
+  });
+  const base = { ...infoOf(scenario), durationMs: 0 };
+  const causes: string[] = [];
+
+  const failure = (violation: Violation): Result => {
+    const { expected, seen, details } = violation;
+    const owner = setUpOwners.get(violation);
+    causes.push(...[owner, details.cause].filter((cause) => cause !== undefined));
+    const own = evidence();
+    return {
+      ...base,
+      status: scenario.level === 'should' && !owner && !details.fatal ? 'warn' : 'fail',
+      message: owner ? `Its set-up broke the rule of ${owner}. ${violation.message}` : violation.message,
+      expected,
+      seen,
+      findings: details.findings,
+      steps: details.steps ?? own.steps,
+      log: details.log ? excerpt(details.log) : own.log,
+      rerunWith: details.rerunWith,
+    };
+  };
+  const fault = (error: unknown): Result => {
+    const { steps, log } = evidence();
+    if (error instanceof CannotRun) {
+      return {
+        ...base,
+        status: 'error',
+        message: error.message,
+        steps,
+        log: error.log.length ? error.log : log,
+      };
+    }
+    const stack = error instanceof Error ? error.stack?.split('\n') : undefined;
+    return { ...base, status: 'error', message: `kubeproof failed: ${messageOf(error)}`, steps, log: stack };
+  };
+
+  let result: Result;
+  try {
+    run.signal.throwIfAborted();
+    const context = await run.session.context(tools);
+    for (const need of scenario.needs ?? []) {
+      const skip = await need(context);
+      if (skip) throw skip;
+    }
+    result = { ...base, status: 'pass', message: (await scenario.run(context)) ?? '' };
+  } catch (error) {
+    if (run.signal.aborted) result = skipped(scenario, interrupted());
+    else if (error instanceof Skip) result = skipped(scenario, error);
+    else result = error instanceof Violation ? failure(error) : fault(error);
+  }
+  // What the target does wrong in clean-up is for the scenario that owns that step.
+  const ownFault = (await undo.unwind()).find(
+    (error) => !(error instanceof Violation || error instanceof Skip),
+  );
+  if (ownFault !== undefined && result.status === 'pass') result = fault(ownFault);
+  return { result: { ...result, durationMs: Math.round(performance.now() - start) }, causes, disturbed };
+}

@@ -1,0 +1,133 @@
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Problem, Reporter, Target, TargetDescription } from '../model/report.js';
+import { isFailure, type Result } from '../model/result.js';
+import type { Plan, Settings, Suite } from '../model/suite.js';
+import { ExitCode } from '../model/verdict.js';
+import { createWorkspace, releaseWorkspace } from '../sandbox/workspace.js';
+import type { FromWorker, Job } from './job.js';
+import { judge, type KnownFailure } from './known-failures.js';
+import { anyPatternMatcher } from './patterns.js';
+import { problemOf } from './problem.js';
+import type { Redactor } from './redactor.js';
+import { placeWorker, runInWorker, type Interruption } from './start-worker.js';
+
+/** The common options, as they apply to one target. */
+export interface RunOptions {
+  only?: string[];
+  skip?: string[];
+  knownFailures?: KnownFailure[];
+  strict?: boolean;
+  requireAll?: boolean;
+  timeoutMs?: number;
+  jobs?: number;
+}
+
+export interface TargetRequest {
+  label: string;
+  suite: Suite;
+  /** A function is given an empty folder that lasts as long as the target's run. */
+  settings: Settings | ((scratch: string) => Promise<Settings>);
+  /** What `suite.plan` made of the settings, if it was asked already. */
+  plan?: Plan;
+  options: RunOptions;
+  /** The command that runs just these scenarios again. */
+  rerun?(ids: string[]): string;
+}
+
+export interface TargetOutcome {
+  target: Target;
+  results: Result[];
+  problems: Problem[];
+}
+
+export interface RunServices {
+  seed: number;
+  redactor: Redactor;
+  interruption: Interruption;
+  report: Reporter;
+}
+
+function addDescription(target: Target, { facts, tables, leftovers, ...names }: TargetDescription): void {
+  Object.assign(target, names);
+  if (facts) target.facts = { ...target.facts, ...facts };
+  if (tables) {
+    const kept = (target.tables ?? []).filter((old) => !tables.some(({ title }) => title === old.title));
+    target.tables = [...kept, ...tables];
+  }
+  if (leftovers?.length) target.leftovers = [...(target.leftovers ?? []), ...leftovers];
+}
+
+async function prepare(
+  request: TargetRequest,
+  workspace: string,
+): Promise<{ settings: Settings; plan: Plan }> {
+  let { settings } = request;
+  if (typeof settings === 'function') {
+    const scratch = join(workspace, 'mock');
+    mkdirSync(scratch);
+    settings = await settings(scratch);
+  }
+  return { settings, plan: request.plan ?? (await request.suite.plan(settings)) };
+}
+
+/** Tests one target in a worker of its own, and reports its results as they come. */
+export async function runTarget(request: TargetRequest, services: RunServices): Promise<TargetOutcome> {
+  const { label, suite, options } = request;
+  const { redactor, report } = services;
+  const outcome: TargetOutcome = { target: { label, suite: suite.name }, results: [], problems: [] };
+  const { target, results, problems } = outcome;
+  const isListed = anyPatternMatcher((options.knownFailures ?? []).map(({ pattern }) => pattern));
+  const addProblem = (problem: Problem): void =>
+    void problems.push(redactor.clean({ ...problem, target: label }));
+
+  const addResult = (raw: Result): void => {
+    const result = redactor.clean(
+      judge({ ...raw, target: label }, options.strict ?? false, isListed(raw.id)),
+    );
+    if (request.rerun && (isFailure(result) || result.status === 'error')) {
+      result.rerun = redactor.text(request.rerun([...(result.rerunWith ?? []), result.id]));
+    }
+    results.push(result);
+    report({ type: 'result', result });
+  };
+  const onMessage = (message: FromWorker): void => {
+    if (message.type === 'planned') report({ type: 'target-start', target, planned: message.count });
+    else if (message.type === 'secret') redactor.add(message.secret);
+    else if (message.type === 'description') addDescription(target, redactor.clean(message.description));
+    else if (message.type === 'scenario-start') report(message);
+    else if (message.type === 'result') addResult(message.result);
+    else if (message.type === 'problem') addProblem(message.problem);
+  };
+
+  let workspace: string | undefined;
+  try {
+    workspace = createWorkspace();
+    const { settings, plan } = await prepare(request, workspace);
+    for (const secret of plan.secrets ?? []) redactor.add(secret);
+    const { prefix, sandbox } = await placeWorker(plan.sandbox);
+    target.sandbox = sandbox && 'kind' in sandbox ? sandbox.kind : 'none';
+    const job: Job = {
+      module: suite.module.href,
+      mode: plan.mode,
+      settings,
+      selection: { only: options.only ?? [], skip: options.skip ?? [], profile: plan.profile },
+      workspace,
+      sandbox,
+      seed: services.seed,
+      timeoutMs: options.timeoutMs,
+      jobs: options.jobs,
+    };
+    await runInWorker(job, prefix, services.interruption, onMessage);
+  } catch (error) {
+    addProblem(problemOf(error));
+  }
+  if (workspace) addDescription(target, { leftovers: await releaseWorkspace(workspace) });
+
+  const unmet = options.requireAll ? results.filter(({ skipReason }) => skipReason === 'machine') : [];
+  if (unmet[0]) {
+    const message = `--require-all: ${unmet.length} skipped, such as ${unmet[0].id}, since ${unmet[0].message}`;
+    addProblem({ message, exitCode: ExitCode.cannotJudge });
+  }
+  return outcome;
+}

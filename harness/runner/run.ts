@@ -1,0 +1,83 @@
+import { randomInt } from 'node:crypto';
+import { constants, release } from 'node:os';
+import type { Environment, Problem, Report, Reporter } from '../model/report.js';
+import type { Result } from '../model/result.js';
+import { buildReport, ExitCode } from '../model/verdict.js';
+import { abandonedWorkspaces, releaseWorkspace } from '../sandbox/workspace.js';
+import { kubeproofVersion } from '../support/version.js';
+import { Redactor } from './redactor.js';
+import { runTarget, type TargetOutcome, type TargetRequest } from './run-target.js';
+import type { Interruption } from './start-worker.js';
+
+export interface RunRequest {
+  targets: [TargetRequest, ...TargetRequest[]];
+  seed: number;
+  /** The command line, for the report. */
+  command: string;
+  reporters?: Reporter[];
+  /** The reason of an abort may be the name of the signal behind it. */
+  interruption?: Interruption;
+  /** What was found wrong before the run. */
+  problems?: Problem[];
+}
+
+export const randomSeed = (): number => randomInt(2 ** 31);
+
+function describeEnvironment(command: string, seed: number): Environment {
+  return {
+    kubeproof: kubeproofVersion(),
+    node: process.versions.node,
+    platform: process.platform,
+    kernel: release(),
+    arch: process.arch,
+    root: process.getuid?.() === 0,
+    command,
+    seed,
+    startedAt: new Date().toISOString(),
+  };
+}
+
+function interruptedBy(reason: unknown): Problem {
+  const signal = constants.signals[reason as NodeJS.Signals] as number | undefined;
+  if (signal === undefined) return { message: 'the run was interrupted', exitCode: ExitCode.cannotJudge };
+  return { message: `the run was interrupted by ${String(reason)}`, exitCode: 128 + signal };
+}
+
+function nothingRan(results: Result[]): Problem {
+  const why = results.find(({ skipReason }) => skipReason !== 'deselected')?.message ?? 'none was selected';
+  return { message: `no scenario ran: ${why}`, exitCode: ExitCode.cannotJudge };
+}
+
+/** Tests the targets one after another, and returns the whole report. */
+export async function run(request: RunRequest): Promise<Report> {
+  const start = performance.now();
+  const never = new AbortController().signal;
+  const { seed, reporters = [], interruption = { soft: never, hard: never } } = request;
+  const report: Reporter = (event) => reporters.forEach((reporter) => reporter(event));
+  const redactor = new Redactor();
+  const environment = describeEnvironment(request.command, seed);
+  report({ type: 'run-start' });
+  await Promise.all(abandonedWorkspaces().map(releaseWorkspace));
+
+  const services = { seed, redactor, interruption, report };
+  const [first, ...others] = request.targets;
+  const outcomes: [TargetOutcome, ...TargetOutcome[]] = [await runTarget(first, services)];
+  for (const target of others) {
+    if (!interruption.soft.aborted) outcomes.push(await runTarget(target, services));
+  }
+
+  const results = outcomes.flatMap((outcome) => outcome.results);
+  const problems = outcomes.flatMap((outcome) => outcome.problems);
+  if (interruption.soft.aborted) problems.push(interruptedBy(interruption.soft.reason));
+  if (problems.length === 0 && results.every(({ status }) => status === 'skip'))
+    problems.push(nothingRan(results));
+  const finished = buildReport({
+    targets: [outcomes[0].target, ...outcomes.slice(1).map(({ target }) => target)],
+    environment: { ...environment, command: redactor.text(request.command) },
+    durationMs: Math.round(performance.now() - start),
+    problems: [...problems, ...(request.problems ?? [])],
+    results,
+  });
+  report({ type: 'run-end', report: finished });
+  return finished;
+}

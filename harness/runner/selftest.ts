@@ -1,0 +1,107 @@
+import type { Result } from '../model/result.js';
+import type { MockChoice } from '../model/suite.js';
+import { mapSideBySide } from '../support/pool.js';
+import { mockTarget, type CatalogueEntry } from './mock-target.js';
+import { anyPatternMatcher } from './patterns.js';
+import { Redactor } from './redactor.js';
+import { runTarget, type TargetOutcome } from './run-target.js';
+import type { Interruption } from './start-worker.js';
+
+export interface Proof {
+  status: 'passed' | 'failed' | 'skipped';
+  subject: string;
+  details: string[];
+}
+
+export interface SelftestOptions {
+  only: string[];
+  /** With these, the sound mock is left out. */
+  defects?: string[];
+  cascade: boolean;
+  jobs: number;
+  interruption: Interruption;
+  onProof(proof: Proof): void;
+}
+
+const SEED = 1;
+
+const describe = ({ id, status, message }: Result): string => `${id}: ${status}${message && `: ${message}`}`;
+const isAlarm = ({ status }: Result): boolean => status === 'fail' || status === 'error';
+const machineSkipped = ({ skipReason }: Result): boolean => skipReason === 'machine';
+
+function proof(subject: string, faults: string[], unproven: Result[] = []): Proof {
+  if (faults.length > 0) return { status: 'failed', subject, details: faults };
+  const reasons = new Set(unproven.map(({ message }) => message));
+  return { status: reasons.size > 0 ? 'skipped' : 'passed', subject, details: [...reasons] };
+}
+
+const problemsOf = ({ problems }: TargetOutcome): string[] =>
+  problems.flatMap(({ message, log = [] }) => [message, ...log]);
+
+function judgeDefect(defect: string, catchers: string[], named: string[], outcome: TargetOutcome): Proof {
+  const own = outcome.results.filter(({ id }) => catchers.includes(id));
+  const missed = own.filter((result) => result.status !== 'fail' && !machineSkipped(result));
+  const cascade = outcome.results.filter((result) => isAlarm(result) && !named.includes(result.id));
+  const faults = [
+    ...problemsOf(outcome),
+    ...missed.map((result) => `should have failed: ${describe(result)}`),
+    ...cascade.map((result) => `does not name this defect: ${describe(result)}`),
+  ];
+  return proof(`${defect} fails ${catchers.join(', ')}`, faults, own.filter(machineSkipped));
+}
+
+/** Proves that a mode's scenarios pass on its sound mock and its legal variations, and fail on their defects. */
+export async function selftest(entry: CatalogueEntry, options: SelftestOptions): Promise<void> {
+  const { mock, scenarios: all } = entry.mode;
+  const { interruption, jobs } = options;
+  const selected = anyPatternMatcher(options.only.length > 0 ? options.only : ['*']);
+  const scenarios = all.filter(({ id }) => selected(id));
+  if (scenarios.length === 0) return;
+  const tell = (finished: Proof): void => {
+    if (!interruption.soft.aborted) options.onProof(finished);
+  };
+  const runMock = async (choice: Partial<MockChoice>, only: string[]): Promise<TargetOutcome> => {
+    const target = mockTarget(entry, choice, { only, strict: true });
+    if (interruption.soft.aborted)
+      return { target: { label: entry.label, suite: '' }, results: [], problems: [] };
+    return runTarget(target, { seed: SEED, redactor: new Redactor(), interruption, report: () => {} });
+  };
+
+  if (!options.defects) {
+    const choices = [[], ...Object.keys(mock.variations ?? {}).map((name) => [name])];
+    const outcomes = await mapSideBySide(choices, jobs, async (variations) => {
+      const outcome = await runMock({ variations }, options.only);
+      const alarms = [...problemsOf(outcome), ...outcome.results.filter(isAlarm).map(describe)];
+      tell(
+        proof(
+          `nothing fails on the ${variations[0] ? `legal variation ${variations[0]}` : 'sound mock'}`,
+          alarms,
+        ),
+      );
+      return outcome;
+    });
+    const results = outcomes.flatMap((outcome) => outcome.results);
+    const neverPassed = scenarios
+      .map(({ id }) => results.filter((result) => result.id === id))
+      .filter((own) => !own.some(({ status }) => status === 'pass'))
+      .flatMap((own) => own.find(machineSkipped) ?? own.slice(0, 1));
+    const faults = neverPassed.filter((result) => !machineSkipped(result)).map(describe);
+    tell(proof(`each of ${scenarios.length} scenarios passes on a sound mock`, faults, neverPassed));
+  }
+
+  const defects = [...new Set(scenarios.flatMap(({ catches }) => catches))];
+  const wanted = defects.filter((defect) => options.defects?.includes(defect) ?? true);
+  await mapSideBySide(wanted, jobs, async (defect) => {
+    if (!Object.hasOwn(mock.defects, defect)) return tell(proof(defect, ['the mock has no such defect']));
+    const named = all.filter(({ catches }) => catches.includes(defect)).map(({ id }) => id);
+    const catchers = named.filter(selected);
+    tell(
+      judgeDefect(
+        defect,
+        catchers,
+        named,
+        await runMock({ defects: [defect] }, options.cascade ? [] : catchers),
+      ),
+    );
+  });
+}

@@ -1,0 +1,73 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import type { Server } from 'node:net';
+import { CannotRun } from '../model/outcomes.js';
+import { describeExit, spawnGroup, type Launched } from '../process/launch.js';
+import { nodeCommand } from '../process/node-script.js';
+import { runTool } from '../process/run-command.js';
+
+/**
+ * A machine of its own inside the sandbox: network, mounts and host name. It starts with only `lo`, and with
+ * a private copy of the sandbox's mounts. Make one only from within a sandbox.
+ */
+export class Host {
+  private constructor(private readonly holder: Launched) {}
+
+  static async create(): Promise<Host> {
+    // The namespaces last while `cat` waits on our end of its input.
+    const script = 'ip link set lo up && echo ready && exec cat';
+    const holder = await spawnGroup(
+      ['unshare', '--net', '--mount', '--uts', '/bin/sh', '-c', script],
+      'pipe',
+    );
+    holder.log.follow(holder.child.stderr!);
+    const exit = await Promise.race([
+      holder.exited,
+      once(holder.child.stdout!, 'data').then(() => undefined),
+    ]);
+    if (exit)
+      throw new CannotRun(
+        `cannot make a network namespace: unshare ${describeExit(exit)}`,
+        holder.log.tail(),
+      );
+    return new Host(holder);
+  }
+
+  /** Names its namespaces, as in `ip link set DEVICE netns PID`. */
+  get pid(): number {
+    return this.holder.pid;
+  }
+
+  /** The command that runs `command` on this host, in our working folder. */
+  enter(command: readonly string[]): string[] {
+    const folder = `--wd=/proc/${this.pid}/cwd`;
+    return ['nsenter', `--target=${this.pid}`, '--net', '--mount', '--uts', folder, '--', ...command];
+  }
+
+  /** Runs lines of `ip -batch`, such as `address add 192.0.2.1/24 dev eth0`. */
+  async ip(lines: readonly string[]): Promise<void> {
+    await runTool(this.enter(['ip', '-batch', '-']), { input: `${lines.join('\n')}\n` });
+  }
+
+  /** A TCP server that listens on this host, but is served by our process. Port 0 picks a free one. */
+  async listen(address: string, port: number): Promise<Server> {
+    const [program, ...args] = this.enter(
+      nodeCommand(new URL('./lend-listener.js', import.meta.url), address, `${port}`),
+    );
+    const lender = spawn(program!, args, { stdio: ['ignore', 'ignore', 'ignore', 'ipc'] });
+    const ended = once(lender, 'close');
+    const [message, server] = (await Promise.race([once(lender, 'message'), ended.then(() => [])])) as [
+      string?,
+      Server?,
+    ];
+    // While the lender lives, it could take a connection that is meant for us.
+    lender.kill('SIGKILL');
+    await ended;
+    if (server) return server;
+    throw new CannotRun(`cannot listen on ${address} port ${port} in a namespace: ${message ?? 'no answer'}`);
+  }
+
+  async close(): Promise<void> {
+    await this.holder.kill();
+  }
+}

@@ -1,0 +1,50 @@
+import { existsSync, readFileSync } from 'node:fs';
+
+export interface MountEntry {
+  id: number;
+  parentId: number;
+  /** `major:minor` of the file system. */
+  device: string;
+  /** The folder of that file system which shows at `target`. */
+  root: string;
+  target: string;
+  /** The options of this mount, then those of its file system. */
+  options: string[];
+  fsType: string;
+  source: string;
+}
+
+const unescape = (field = ''): string =>
+  field.replace(/\\([0-7]{3})/g, (_, octal: string) => String.fromCharCode(parseInt(octal, 8)));
+
+/** Parses the text of /proc/PID/mountinfo. */
+export function parseMountTable(text: string): MountEntry[] {
+  return text
+    .split('\n')
+    .filter(Boolean)
+    .map((line) => {
+      const fields = line.split(' ');
+      const [id, parentId, device = '', root, target, options = ''] = fields;
+      const [fsType = '', source, fsOptions = ''] = fields.slice(fields.indexOf('-', 6) + 1);
+      return {
+        id: Number(id),
+        parentId: Number(parentId),
+        device,
+        root: unescape(root),
+        target: unescape(target),
+        options: `${options},${fsOptions}`.split(','),
+        fsType,
+        source: unescape(source),
+      };
+    });
+}
+
+/** The mounts that a process sees. Empty where there is no /proc. */
+export function readMountTable(pid: number | 'self' = 'self'): MountEntry[] {
+  const file = `/proc/${pid}/mountinfo`;
+  return existsSync(file) ? parseMountTable(readFileSync(file, 'utf8')) : [];
+}
+
+export function isWithin(folder: string, path: string): boolean {
+  return path === folder || path.startsWith(`${folder}/`);
+}

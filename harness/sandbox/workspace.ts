@@ -1,0 +1,126 @@
+// A workspace is the one folder in which a run leaves anything. Mounts and loop devices are traced back to it.
+import {
+  lstatSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  writeFileSync,
+} from 'node:fs';
+import { chmod, lstat, readdir, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { describeFileError } from '../input/text-file.js';
+import { CannotRun, errnoOf, messageOf } from '../model/outcomes.js';
+import { findProgram, runCommand } from '../process/run-command.js';
+import { attachedLoopDevices } from './loop-devices.js';
+import { isWithin, readMountTable } from './mount-table.js';
+
+const PREFIX = 'kubeproof-';
+const OWNER_FILE = '.kubeproof-owner';
+
+/** Socket paths end at 107 bytes, and a workspace has to leave room for them. */
+const LONGEST_PARENT = 30;
+
+/** A process ID means something only within its namespace. */
+function pidNamespace(): string {
+  try {
+    return readlinkSync('/proc/self/ns/pid');
+  } catch {
+    return '';
+  }
+}
+
+function defaultParent(): string {
+  return Buffer.byteLength(tmpdir()) > LONGEST_PARENT ? '/tmp' : tmpdir();
+}
+
+export function createWorkspace(parent = defaultParent()): string {
+  try {
+    const folder = realpathSync(mkdtempSync(join(parent, PREFIX)));
+    writeFileSync(join(folder, OWNER_FILE), `${process.pid} ${pidNamespace()}`);
+    return folder;
+  } catch (error) {
+    throw new CannotRun(`cannot make a working folder in ${parent}: ${describeFileError(error)}`);
+  }
+}
+
+const mountsWithin = (folder: string): string[] =>
+  readMountTable()
+    .map(({ target }) => target)
+    .filter((target) => isWithin(folder, target));
+
+/** Detaches every mount at or below `folder`. Returns those that stay. */
+export async function unmountWithin(folder: string): Promise<string[]> {
+  const umount = findProgram('umount');
+  let before = Infinity;
+  let targets = mountsWithin(folder);
+  // A mount can hide another, which only the next round reaches.
+  while (umount && targets.length > 0 && targets.length < before) {
+    await runCommand([umount, '--lazy', '--no-canonicalize', '--', ...targets.toReversed()]);
+    before = targets.length;
+    targets = mountsWithin(folder);
+  }
+  return targets;
+}
+
+async function makeWritable(folder: string): Promise<void> {
+  if (!(await lstat(folder)).isDirectory()) return;
+  await chmod(folder, 0o700);
+  for (const name of await readdir(folder)) await makeWritable(join(folder, name));
+}
+
+async function removeTree(folder: string): Promise<void> {
+  try {
+    await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+  } catch (error) {
+    if (errnoOf(error) !== 'EACCES') throw error;
+    await makeWritable(folder);
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+/** Removes a workspace, but never through a mount. Returns what had to stay. */
+export async function releaseWorkspace(folder: string): Promise<string[]> {
+  const left = (await unmountWithin(folder)).map((target) => `the mount at ${target}`);
+  const losetup = findProgram('losetup');
+  for (const { device, backingFile } of attachedLoopDevices()) {
+    if (!isWithin(folder, backingFile)) continue;
+    const detached = losetup !== undefined && (await runCommand([losetup, '--detach', device])).code === 0;
+    const stillOurs = (loop: { device: string; backingFile: string }): boolean =>
+      loop.device === device && loop.backingFile === backingFile;
+    if (!detached && attachedLoopDevices().some(stillOurs)) left.push(`the loop device ${device}`);
+  }
+  if (left.length > 0) return [...left, `the folder ${folder}`];
+  try {
+    await removeTree(folder);
+    return [];
+  } catch (error) {
+    return [`the folder ${folder} (${messageOf(error)})`];
+  }
+}
+
+function isAbandoned(folder: string): boolean {
+  try {
+    const stats = lstatSync(folder);
+    if (!stats.isDirectory() || stats.uid !== process.getuid?.()) return false;
+    const [pid, namespace] = readFileSync(join(folder, OWNER_FILE), 'utf8').split(' ');
+    if (namespace === pidNamespace()) process.kill(Number(pid), 0);
+    return false;
+  } catch (error) {
+    return errnoOf(error) === 'ESRCH';
+  }
+}
+
+/** This user's workspaces whose run was killed before it could remove them. */
+export function abandonedWorkspaces(parent = defaultParent()): string[] {
+  try {
+    return readdirSync(parent)
+      .filter((name) => name.startsWith(PREFIX))
+      .map((name) => join(realpathSync(parent), name))
+      .filter(isAbandoned);
+  } catch {
+    return [];
+  }
+}

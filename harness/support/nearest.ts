@@ -1,0 +1,25 @@
+function editDistance(from: string, to: string): number {
+  let previous = Array.from({ length: to.length + 1 }, (_, index) => index);
+  for (let row = 1; row <= from.length; row++) {
+    const current = [row];
+    for (let column = 1; column <= to.length; column++) {
+      const substitution = previous[column - 1]! + (from[row - 1] === to[column - 1] ? 0 : 1);
+      current.push(Math.min(substitution, previous[column]! + 1, current[column - 1]! + 1));
+    }
+    previous = current;
+  }
+  return previous[to.length]!;
+}
+
+/** A sentence to append to an error, with the nearest candidate. Empty if none is near. */
+export function didYouMean(given: string, candidates: Iterable<string>): string {
+  const wanted = given.slice(0, 200).toLowerCase();
+  const [nearest] = [...candidates]
+    .map((candidate) => ({ candidate, distance: editDistance(wanted, candidate.toLowerCase()) }))
+    .filter(
+      ({ candidate, distance }) =>
+        distance <= Math.max(2, wanted.length / 2) || candidate.toLowerCase().includes(wanted),
+    )
+    .toSorted((a, b) => a.distance - b.distance);
+  return nearest ? ` Did you mean '${nearest.candidate}'?` : '';
+}

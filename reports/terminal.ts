@@ -1,0 +1,125 @@
+import type { Report, Reporter, Target } from '../harness/model/report.js';
+import type { Result, Status, Verdict } from '../harness/model/result.js';
+import { wasLeftOut } from '../harness/model/verdict.js';
+import { describeTarget, describeTotals, evidenceLines, oneLine, tableLines } from './text.js';
+
+export interface Screen {
+  write(text: string): unknown;
+  isTTY?: boolean;
+  columns?: number;
+}
+
+export interface TerminalOptions {
+  /** Keeps a progress line at the bottom. */
+  live: boolean;
+  env: Record<string, string | undefined>;
+}
+
+type Paint = (what: Status | Verdict, text: string) => string;
+
+const COLOURS = {
+  pass: 32,
+  conformant: 32,
+  fail: 31,
+  nonconformant: 31,
+  error: 35,
+  warn: 33,
+  known: 33,
+  partial: 33,
+  skip: 2,
+};
+const CLEAR_LINE = '\r\x1b[K';
+const STEPS_SHOWN = 8;
+
+function painter(screen: Screen, env: TerminalOptions['env']): Paint {
+  const wanted = env.FORCE_COLOR ? env.FORCE_COLOR !== '0' : screen.isTTY && env.TERM !== 'dumb';
+  return wanted && !env.NO_COLOR ? (what, text) => `\x1b[${COLOURS[what]}m${text}\x1b[0m` : (_, text) => text;
+}
+
+function resultLine({ id, status, message }: Result, paint: Paint): string {
+  const note =
+    (status === 'pass' || status === 'skip') && message ? paint('skip', ` (${oneLine(message)})`) : '';
+  return `${paint(status, status.padEnd(5))} ${oneLine(id)}${note}`;
+}
+
+function targetLines(target: Target): string[] {
+  const facts = Object.entries(target.facts ?? {}).map(([name, value]) => {
+    const items = (Array.isArray(value) ? value : [value]).map((item) =>
+      typeof item === 'string' ? item : JSON.stringify(item),
+    );
+    return `  ${oneLine(`${name}: ${items.join(', ') || 'none'}`)}`;
+  });
+  const tables = (target.tables ?? []).flatMap((table) => [
+    '',
+    ...tableLines(table).map((line) => `  ${line}`),
+  ]);
+  return target.name || facts.length + tables.length > 0
+    ? ['', describeTarget(target), ...facts, ...tables]
+    : [];
+}
+
+function notRunLines(results: Result[]): string[] {
+  const counts = new Map<string, number>();
+  for (const { message } of results.filter(wasLeftOut)) counts.set(message, (counts.get(message) ?? 0) + 1);
+  const lines = [...counts].map(([message, count]) => `  ${String(count).padStart(3)}  ${oneLine(message)}`);
+  return lines.length > 0 ? ['', 'Not run:', ...lines] : [];
+}
+
+function failureLines(result: Result, severalTargets: boolean, paint: Paint): string[] {
+  const { id, level, status, title, target } = result;
+  const heading = `${paint(status, status.toUpperCase())} ${oneLine(`${id} (${level})${severalTargets ? ` on ${target}` : ''}`)}`;
+  return ['', heading, ...[oneLine(title), ...evidenceLines(result, STEPS_SHOWN)].map((line) => `  ${line}`)];
+}
+
+function closingLines(report: Report, paint: Paint): string[] {
+  const { results, targets, problems, verdict } = report;
+  const failures = (['warn', 'error', 'fail'] as const).flatMap((wanted) =>
+    results.filter(({ status }) => status === wanted),
+  );
+  const leftovers = targets.flatMap((target) => target.leftovers ?? []).map((left) => `  ${oneLine(left)}`);
+  const stale = results.filter(({ unexpectedPass }) => unexpectedPass);
+  return [
+    ...targets.flatMap(targetLines),
+    ...notRunLines(results),
+    ...failures.flatMap((result) => failureLines(result, targets.length > 1, paint)),
+    ...stale.flatMap(({ id, message }) => ['', `${paint('fail', 'STALE')} ${oneLine(`${id}: ${message}`)}`]),
+    ...(leftovers.length > 0 ? ['', 'Could not be removed:', ...leftovers] : []),
+    ...problems.flatMap(({ message, log = [] }) => [
+      '',
+      `${paint('error', 'kubeproof:')} ${oneLine(message)}`,
+      ...log.map((line) => `  | ${oneLine(line)}`),
+    ]),
+    '',
+    `${paint(verdict, verdict)}: ${describeTotals(report)}`,
+  ];
+}
+
+export function terminalReporter(screen: Screen, { live: wantsLive, env }: TerminalOptions): Reporter {
+  const paint = painter(screen, env);
+  const live = wantsLive && env.TERM !== 'dumb';
+  const running = new Set<string>();
+  let done = 0;
+  let planned = 0;
+  const show = (lines: string[], withProgress = true): void => {
+    const text = lines.map((line) => `${line}\n`).join('');
+    const progress = withProgress ? `[${done}/${planned}] ${[...running][0] ?? ''}` : '';
+    if (live) screen.write(`${CLEAR_LINE}${text}${progress.slice(0, (screen.columns || 80) - 1)}`);
+    else if (text) screen.write(text);
+  };
+  return (event) => {
+    if (event.type === 'target-start') {
+      [done, planned] = [0, event.planned];
+      if (planned > 0)
+        show([`${oneLine(event.target.label)}: ${planned} scenario${planned === 1 ? '' : 's'}`]);
+    } else if (event.type === 'scenario-start') {
+      running.add(event.id);
+      show([]);
+    } else if (event.type === 'result' && event.result.skipReason !== 'deselected') {
+      running.delete(event.result.id);
+      done++;
+      show(event.result.skipReason === 'interrupted' ? [] : [resultLine(event.result, paint)]);
+    } else if (event.type === 'run-end') {
+      show(closingLines(event.report, paint), false);
+    }
+  };
+}

@@ -1,0 +1,91 @@
+// Text for people, shared by the formats. Whatever a target wrote goes through `printable`.
+import type { Report, Table, Target } from '../harness/model/report.js';
+import type { Finding, Result, Step } from '../harness/model/result.js';
+import { formatDuration } from '../harness/options/units.js';
+
+export type Write = (text: string) => void;
+
+const LONGEST_PAYLOAD = 600;
+
+/** Controls, direction overrides, line separators, lone surrogates, and what XML forbids. */
+const UNPRINTABLE = /[^\P{Cc}\n\t]|[\p{Cs}\p{Bidi_Control}\u2028\u2029\ufffe\uffff]/gu;
+
+/** Spells out every character that a terminal or a parser could take for more than text. */
+export function printable(text: string): string {
+  return text.replace(UNPRINTABLE, (character) => {
+    const code = character.charCodeAt(0);
+    return code > 0xff ? `\\u${code.toString(16)}` : `\\x${code.toString(16).padStart(2, '0')}`;
+  });
+}
+
+export function oneLine(text: string): string {
+  return printable(text).replaceAll('\n', '\\n').replaceAll('\t', ' ');
+}
+
+export function alignColumns(rows: string[][]): string[] {
+  const cells = rows.map((row) => row.map(oneLine));
+  const widths: number[] = [];
+  for (const row of cells)
+    row.forEach((cell, column) => (widths[column] = Math.max(widths[column] ?? 0, cell.length)));
+  return cells.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column]!))
+      .join('  ')
+      .trimEnd(),
+  );
+}
+
+export function tableLines({ title, columns, rows }: Table): string[] {
+  return [oneLine(title), ...alignColumns([columns, ...rows]).map((line) => `  ${line}`)];
+}
+
+function payload(value: unknown): string {
+  if (value === undefined) return '';
+  const text = typeof value === 'string' ? value : JSON.stringify(value);
+  return ` ${text.length > LONGEST_PAYLOAD ? `${text.slice(0, LONGEST_PAYLOAD)}…` : text}`;
+}
+
+export function describeStep({ atMs, action, input, outcome, output }: Step): string {
+  const answer =
+    outcome === undefined && output === undefined ? '' : ` ->${payload(outcome)}${payload(output)}`;
+  return `+${atMs}ms ${action}${payload(input)}${answer}`;
+}
+
+export function describeFinding({ file, line, column, message }: Finding): string {
+  const place = [file, line, column].filter((part) => part !== undefined).join(':');
+  return place ? `${place}: ${message}` : message;
+}
+
+function section(heading: string, lines: string[] = []): string[] {
+  return lines.length > 0 ? [`${heading}:`, ...lines.map((line) => `  ${line}`)] : [];
+}
+
+/** All that is known of a failure, one printable line each. `lastSteps` keeps a screen readable. */
+export function evidenceLines(result: Result, lastSteps = Infinity): string[] {
+  const { message, expected, seen, findings, steps = [], log, source, rerun } = result;
+  const unsaid = (label: string, text?: string): string[] =>
+    text === undefined || message.includes(text) ? [] : [`${label}: ${text}`];
+  const heading = steps.length > lastSteps ? `the last ${lastSteps} of ${steps.length} steps` : 'steps';
+  return [
+    message,
+    ...unsaid('expected', expected),
+    ...unsaid('seen', seen),
+    ...(findings ?? []).map(describeFinding),
+    ...section(heading, steps.slice(-lastSteps).map(describeStep)),
+    ...section('log', log),
+    `rule: ${source.title}, ${source.url}`,
+    ...(rerun === undefined ? [] : [`rerun: ${rerun}`]),
+  ].map(oneLine);
+}
+
+export function describeTarget({ label, name, version }: Target): string {
+  return oneLine(name ? `${label}: ${[name, version].filter(Boolean).join(' ')}` : label);
+}
+
+export function describeTotals({ summary, durationMs }: Report): string {
+  const { pass, fail, warn, known, skip, error } = summary;
+  const rest = Object.entries({ warned: warn, known, skipped: skip, 'in error': error })
+    .filter(([, count]) => count > 0)
+    .map(([word, count]) => `, ${count} ${word}`);
+  return `${pass} passed, ${fail} failed${rest.join('')} in ${formatDuration(durationMs)}`;
+}
