@@ -1,5 +1,6 @@
 import { release } from 'node:os';
 import { machineLacks, Skip } from '../../harness/model/outcomes.js';
+import type { Program } from '../../harness/model/suite.js';
 import { ExitCode } from '../../harness/model/verdict.js';
 import { flag } from '../../harness/options/spec.js';
 import { findProgram } from '../../harness/process/run-command.js';
@@ -9,13 +10,14 @@ import { abandonedWorkspaces, releaseWorkspace } from '../../harness/sandbox/wor
 import { kubeproofVersion } from '../../harness/support/version.js';
 import { alignColumns, printable } from '../../reports/text.js';
 import { defineCommand } from '../command.js';
+import { suites } from '../suites.js';
 
-/** Each program, its Debian package, and what needs it. */
-const PROGRAMS = [
-  ['mount', 'mount', 'the mocks that mount volumes'],
-  ['nsenter', 'util-linux', 'hosts in namespaces of their own'],
-  ['ip', 'iproute2', 'private networks'],
-] as const;
+const PROGRAMS: Program[] = [
+  { name: 'mount', debianPackage: 'mount', neededFor: 'the mocks that mount volumes' },
+  { name: 'nsenter', debianPackage: 'util-linux', neededFor: 'hosts in namespaces of their own' },
+  { name: 'ip', debianPackage: 'iproute2', neededFor: 'private networks' },
+  ...suites.flatMap(({ programs = [] }) => programs),
+];
 
 function row(subject: string, neededFor: string, found: string | Skip): string[] {
   return found instanceof Skip
@@ -39,8 +41,8 @@ export const command = defineCommand({
       row('mount namespaces', "a launched driver's data path", await namespaces('host')),
       row('network namespaces', 'kubelets, proxies and rulesets', await namespaces('private')),
       row('loop devices', 'block volumes', lacksLoopDevices() ?? 'usable'),
-      ...PROGRAMS.map(([name, from, neededFor]) =>
-        row(name, neededFor, findProgram(name) ?? machineLacks(name, `install ${from}`)),
+      ...PROGRAMS.map(({ name, debianPackage, neededFor }) =>
+        row(name, neededFor, findProgram(name) ?? machineLacks(name, `install ${debianPackage}`)),
       ),
     ];
     console.log(alignColumns(rows).join('\n'));

@@ -27,6 +27,12 @@ export interface Plan {
   secrets?: string[];
 }
 
+export interface Program {
+  name: string;
+  debianPackage: string;
+  neededFor: string;
+}
+
 /** The light half of a suite: all that `--help` and the argument parser load. */
 export interface Suite<Specs extends OptionSpecs = OptionSpecs> {
   name: string;
@@ -34,6 +40,8 @@ export interface Suite<Specs extends OptionSpecs = OptionSpecs> {
   options: Specs;
   /** Help for `-- COMMAND…` and for file arguments, where the suite takes them. */
   takes: { command?: string; files?: string };
+  /** The programs that it uses, for `kubeproof doctor`. */
+  programs?: readonly Program[];
   /** The heavy half: a module that exports `modes`, a `Record<string, Mode>`. */
   module: URL;
   /** Checks the settings as a whole, and throws a `UsageError` if they make no sense. */
