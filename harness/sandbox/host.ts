@@ -4,21 +4,27 @@ import type { Server } from 'node:net';
 import { CannotRun } from '../model/outcomes.js';
 import { describeExit, spawnGroup, type Launched } from '../process/launch.js';
 import { nodeCommand } from '../process/node-script.js';
-import { runTool } from '../process/run-command.js';
+import { pathWithSystemTools, runTool } from '../process/run-command.js';
 
 /**
  * A machine of its own inside the sandbox: network, mounts and host name. It starts with only `lo`, and with
- * a private copy of the sandbox's mounts. Make one only from within a sandbox.
+ * a private copy of the sandbox's mounts. Outside a sandbox, an ordinary user has to ask for `ownUsers`.
  */
 export class Host {
-  private constructor(private readonly holder: Launched) {}
+  private constructor(
+    private readonly holder: Launched,
+    private readonly ownUsers: boolean,
+  ) {}
 
-  static async create(): Promise<Host> {
+  /** `ownUsers` adds a user namespace. Such a host cannot be linked to another. */
+  static async create({ ownUsers = false } = {}): Promise<Host> {
+    const users = ownUsers ? ['--user', '--map-root-user'] : [];
     // The namespaces last while `cat` waits on our end of its input.
     const script = 'ip link set lo up && echo ready && exec cat';
     const holder = await spawnGroup(
-      ['unshare', '--net', '--mount', '--uts', '/bin/sh', '-c', script],
+      ['unshare', ...users, '--net', '--mount', '--uts', '/bin/sh', '-c', script],
       'pipe',
+      { env: { PATH: pathWithSystemTools() } },
     );
     holder.log.follow(holder.child.stderr!);
     const exit = await Promise.race([
@@ -30,7 +36,7 @@ export class Host {
         `cannot make a network namespace: unshare ${describeExit(exit)}`,
         holder.log.tail(),
       );
-    return new Host(holder);
+    return new Host(holder, ownUsers);
   }
 
   /** Names its namespaces, as in `ip link set DEVICE netns PID`. */
@@ -41,12 +47,26 @@ export class Host {
   /** The command that runs `command` on this host, in our working folder. */
   enter(command: readonly string[]): string[] {
     const folder = `--wd=/proc/${this.pid}/cwd`;
-    return ['nsenter', `--target=${this.pid}`, '--net', '--mount', '--uts', folder, '--', ...command];
+    const users = this.ownUsers ? ['--user', '--preserve-credentials'] : [];
+    return [
+      'nsenter',
+      `--target=${this.pid}`,
+      ...users,
+      '--net',
+      '--mount',
+      '--uts',
+      folder,
+      '--',
+      ...command,
+    ];
   }
 
   /** Runs lines of `ip -batch`, such as `address add 192.0.2.1/24 dev eth0`. */
   async ip(lines: readonly string[]): Promise<void> {
-    await runTool(this.enter(['ip', '-batch', '-']), { input: `${lines.join('\n')}\n` });
+    await runTool(this.enter(['ip', '-batch', '-']), {
+      input: `${lines.join('\n')}\n`,
+      env: { PATH: pathWithSystemTools() },
+    });
   }
 
   /** A TCP server that listens on this host, but is served by our process. Port 0 picks a free one. */

@@ -1,0 +1,113 @@
+// Runs on a host, where it answers connections and makes them as its parent asks.
+import { createSocket, type Socket as UdpSocket } from 'node:dgram';
+import { once } from 'node:events';
+import { connect, createServer, isIPv6 } from 'node:net';
+import { errnoOf, messageOf } from '../../harness/model/outcomes.js';
+import type { Answer, Arrival, Endpoint, Probe, Reply, Request } from './messages.js';
+
+/** Below a socket's backlog and receive buffer, so that we never lose a packet ourselves. */
+const SIDE_BY_SIDE = 32;
+
+/** Source ports are used in turn: a reused one would follow the gateway's tracked flow, not its rules. */
+const SOURCE_PORTS = { first: 2048, count: 27_000 };
+let connections = 0;
+
+const listeners = new Map<string, Promise<unknown>>();
+
+const udpSocket = (address: string): UdpSocket => createSocket(isIPv6(address) ? 'udp6' : 'udp4');
+const greeting = (arrival: Arrival): string => JSON.stringify(arrival);
+
+function listenTcp(wildcard: string, port: number): Promise<unknown> {
+  const server = createServer((socket) => {
+    const { localAddress: address = '', remoteAddress: source = '' } = socket;
+    socket
+      .on('error', () => {})
+      .resume()
+      .write(greeting({ address, port, source }));
+  });
+  return once(server.listen({ host: wildcard, port, ipv6Only: true }), 'listening');
+}
+
+function listenUdp(address: string, port: number): Promise<unknown> {
+  const socket = udpSocket(address).on('message', (_, sender) =>
+    socket.send(greeting({ address, port, source: sender.address }), sender.port, sender.address, () => {}),
+  );
+  return once(socket.bind(port, address), 'listening');
+}
+
+/** A UDP socket cannot tell which address a datagram was for, so each address has its own. */
+function serve({ protocol, address, port }: Endpoint): Promise<unknown> {
+  const wildcard = isIPv6(address) ? '::' : '0.0.0.0';
+  const key = `${protocol} ${protocol === 'tcp' ? wildcard : address} ${port}`;
+  if (!listeners.has(key))
+    listeners.set(key, protocol === 'tcp' ? listenTcp(wildcard, port) : listenUdp(address, port));
+  return listeners.get(key)!;
+}
+
+function readGreeting(data: Buffer): Answer {
+  try {
+    const { address, port, source } = JSON.parse(data.toString()) as Arrival;
+    return typeof address === 'string' ? { address, port, source } : { lost: 'foreign answer' };
+  } catch {
+    return { lost: 'foreign answer' };
+  }
+}
+
+function connectOnce({ protocol, address, port, from, fromPort, timeoutMs }: Probe): Promise<Answer> {
+  const localAddress = from?.[connections % from.length];
+  const localPort = fromPort ?? SOURCE_PORTS.first + (connections % SOURCE_PORTS.count);
+  connections++;
+  return new Promise((resolve) => {
+    let close: (() => unknown) | undefined;
+    const settle = (answer: Answer): void => {
+      clearTimeout(timer);
+      close?.();
+      close = undefined;
+      resolve(answer);
+    };
+    const fail = (error: unknown): void => settle({ lost: errnoOf(error) ?? messageOf(error) });
+    const read = (data: Buffer): void => settle(readGreeting(data));
+    // Timers run before sockets are read, so an answer that is already here gets one more turn.
+    const timer = setTimeout(() => setImmediate(() => settle({ lost: 'timeout' })), timeoutMs);
+    if (protocol === 'tcp') {
+      const socket = connect({ host: address, port, localAddress, localPort })
+        .on('error', fail)
+        .on('data', read);
+      // A reset leaves nothing in TIME_WAIT.
+      close = () => (socket.connecting || socket.destroyed ? socket.destroy() : socket.resetAndDestroy());
+    } else {
+      const socket = udpSocket(address).on('error', fail).on('message', read);
+      close = () => socket.close();
+      socket.on('connect', () => socket.send('?', (error) => error && fail(error)));
+      socket.bind(localPort, localAddress, () => socket.connect(port, address));
+    }
+  });
+}
+
+async function send(probe: Probe): Promise<Answer[]> {
+  const answers: Answer[] = [];
+  let left = probe.count ?? 1;
+  const work = async (): Promise<void> => {
+    while (left-- > 0) {
+      const answer = await connectOnce(probe);
+      answers.push(answer);
+      if (answer.lost && probe.stopAtLoss) left = 0;
+    }
+  };
+  await Promise.all(Array.from({ length: probe.fromPort === undefined ? SIDE_BY_SIDE : 1 }, work));
+  return answers;
+}
+
+async function obey(request: Request): Promise<Reply> {
+  const { id } = request;
+  try {
+    if ('send' in request) return { id, answers: await send(request.send) };
+    await Promise.all(request.serve.map(serve));
+    return { id };
+  } catch (error) {
+    return { id, error: messageOf(error) };
+  }
+}
+
+process.on('message', (request: Request) => void obey(request).then((reply) => process.send?.(reply)));
+process.on('disconnect', () => process.exit());
