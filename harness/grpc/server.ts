@@ -1,41 +1,75 @@
+// A gRPC server on our own frame layer. `node:http2` refuses some requests before any handler sees them.
 import { once } from 'node:events';
-import { createServer, type Http2Session } from 'node:http2';
+import { createServer, type AddressInfo } from 'node:net';
+import { ServerConnection } from '../http2/connection.js';
+import type { Http2Event } from '../http2/events.js';
+import { valueOf, type Header } from '../http2/hpack.js';
+import type { Response } from '../http2/outbox.js';
+import type { ProfileName } from '../http2/profiles.js';
+import type { Request } from '../http2/streams.js';
 import type { Endpoint } from './endpoint.js';
+import { pathOf } from './framing.js';
 import { dispatcher, type Route } from './service.js';
 
+export interface GrpcServerOptions {
+  /** Whose refusals to copy: grpc-go's (the default), nghttp2's, or those of Rust's h2. */
+  profile?: ProfileName;
+  /** Gets every frame, header list, flaw and refusal. */
+  onEvent?(event: Http2Event): void;
+}
+
 export interface GrpcServer {
+  /** Where it listens, with the real port if 0 was asked for. */
+  endpoint: Endpoint;
+  /** Drops the connections and removes the socket. A second call does nothing. */
   close(): Promise<void>;
 }
 
-export async function serveGrpc(endpoint: Endpoint, routes: readonly Route[]): Promise<GrpcServer> {
+const RESPONSE_HEAD: Header[] = [
+  [':status', '200'],
+  ['content-type', 'application/grpc'],
+];
+
+function grpcHandler(routes: readonly Route[]): (request: Request) => Promise<Response> {
   const answer = dispatcher(routes);
-  const sessions = new Set<Http2Session>();
-  const server = createServer();
-  server.on('session', (session) => sessions.add(session.on('close', () => sessions.delete(session))));
-  server.on('stream', (stream, headers) => {
-    const chunks: Buffer[] = [];
-    const cancellation = new AbortController();
-    stream.on('error', () => {});
-    stream.on('close', () => stream.headersSent || cancellation.abort());
-    stream.on('data', (chunk: Buffer) => chunks.push(chunk));
-    stream.on('end', () => {
-      const request = {
-        path: headers[':path'] ?? '',
-        authority: headers[':authority'],
-        signal: cancellation.signal,
-      };
-      void answer({ ...request, body: Buffer.concat(chunks) }).then(({ body, trailers }) => {
-        if (stream.closed || stream.destroyed) return;
-        stream.respond({ ':status': 200, 'content-type': 'application/grpc' }, { waitForTrailers: true });
-        stream.on('wantTrailers', () => stream.sendTrailers(trailers)).end(body);
-      });
+  const served = new Set(routes.map(({ method }) => pathOf(method)));
+  return async ({ headers, body, signal }) => {
+    const path = valueOf(headers, ':path') ?? '';
+    // An unknown method is answered at once: a streaming client, such as grpcurl's reflection, never ends its request.
+    const request = served.has(path) ? await body : Buffer.alloc(0);
+    const response = await answer({ path, authority: valueOf(headers, ':authority'), signal, body: request });
+    const trailers = Object.entries(response.trailers);
+    if (response.body.length === 0) return { headers: [...RESPONSE_HEAD, ...trailers] };
+    return { headers: RESPONSE_HEAD, body: response.body, trailers };
+  };
+}
+
+export async function serveGrpc(
+  endpoint: Endpoint,
+  routes: readonly Route[],
+  { profile = 'go', onEvent }: GrpcServerOptions = {},
+): Promise<GrpcServer> {
+  const handle = grpcHandler(routes);
+  const connections = new Set<ServerConnection>();
+  let accepted = 0;
+  const server = createServer({ noDelay: true }, (socket) => {
+    const number = ++accepted;
+    const connection = new ServerConnection(socket, {
+      profile,
+      handle,
+      emit: onEvent && ((event) => onEvent({ connection: number, ...event })),
     });
+    connections.add(connection);
+    socket.on('close', () => connections.delete(connection));
   });
   await once(server.listen(endpoint), 'listening');
+  const closed = new Promise((resolve) => server.once('close', resolve));
   return {
+    endpoint: 'path' in endpoint ? endpoint : { ...endpoint, port: (server.address() as AddressInfo).port },
     async close() {
-      for (const session of sessions) session.destroy();
-      await once(server.close(), 'close');
+      if (server.listening) server.close();
+      for (const connection of connections) connection.drop();
+      await closed;
     },
   };
 }
