@@ -1,0 +1,35 @@
+import { routesOf, type Route } from '../../harness/grpc/service.js';
+import { Identity, Node } from '../../harness/protocol/generated/csi_pb.js';
+import { serveRecorded, type RecordedServer, type RecordedServerOptions } from './recorded-server.js';
+
+export const DEFAULT_PLUGIN_NAME = 'strict.kubeproof.example';
+
+export interface StrictPluginOptions extends RecordedServerOptions {
+  name?: string;
+  nodeId?: string;
+  topology?: Record<string, string>;
+  maxVolumes?: number;
+  /** More methods, or ones that replace the plugin's own. Make them with `routesOf`. */
+  routes?: readonly Route[];
+}
+
+/** A CSI plugin with all that registration needs. Its profile is `h2`, the strictest, unless another is given. */
+export function startStrictPlugin(options: StrictPluginOptions): Promise<RecordedServer> {
+  const { name = DEFAULT_PLUGIN_NAME, nodeId = 'node-1', topology, maxVolumes = 0, routes = [] } = options;
+  const own = [
+    ...routesOf(Identity, {
+      getPluginInfo: () => ({ name, vendorVersion: '1.0.0' }),
+      getPluginCapabilities: () => ({}),
+      probe: () => ({ ready: true }),
+    }),
+    ...routesOf(Node, {
+      nodeGetCapabilities: () => ({}),
+      nodeGetInfo: () => ({
+        nodeId,
+        maxVolumesPerNode: BigInt(maxVolumes),
+        accessibleTopology: topology && { segments: topology },
+      }),
+    }),
+  ];
+  return serveRecorded([...own, ...routes], { ...options, profile: options.profile ?? 'h2' });
+}

@@ -1,0 +1,81 @@
+import { EventEmitter } from 'node:events';
+import type { Http2Event, Refusal } from '../../harness/http2/events.js';
+import type { Header } from '../../harness/http2/hpack.js';
+import type { Flaw } from '../../harness/http2/request-rules.js';
+import { TIMED_OUT, within, type Deadline } from '../../harness/support/wait.js';
+
+const KEPT_EVENTS = 100_000;
+const KEPT_REQUESTS = 10_000;
+
+export interface RecordedRequest {
+  connection: number;
+  stream: number;
+  /** Such as `/csi.v1.Node/NodeGetInfo`. */
+  path?: string;
+  authority?: string;
+  headers: Header[];
+  /** The rules that it broke, whether or not the profile minded. */
+  flaws: Flaw[];
+  refusal?: Refusal & { reason: string };
+}
+
+function append<Item>(items: Item[], item: Item, limit: number): void {
+  if (items.push(item) > limit) items.splice(0, limit / 2);
+}
+
+/** What a server saw, oldest first. Give `take` to `serveGrpc` as its `onEvent`. */
+export class Recording {
+  readonly events: Http2Event[] = [];
+  readonly requests: RecordedRequest[] = [];
+  readonly #changes = new EventEmitter().setMaxListeners(0);
+
+  readonly take = (event: Http2Event): void => {
+    append(this.events, event, KEPT_EVENTS);
+    if (event.type === 'request') {
+      const { type: _, ...request } = event;
+      append(this.requests, { ...request, flaws: [] }, KEPT_REQUESTS);
+    } else if (event.type === 'flaw') {
+      this.#requestOf(event)?.flaws.push({ rule: event.rule, message: event.message });
+    } else if (event.type === 'refusal') {
+      const { type: _, connection, stream, ...refusal } = event;
+      const request = this.#requestOf({ connection, stream });
+      if (request) request.refusal = refusal;
+    }
+    // Later, so that a request is looked at together with its flaws and its refusal.
+    if (this.#changes.listenerCount('change') > 0) queueMicrotask(() => this.#changes.emit('change'));
+  };
+
+  /** Asks now and after each event, until the answer is truthy. Gives `undefined` at the deadline. */
+  async until<Found>(find: () => Found, deadline: Deadline): Promise<NonNullable<Found> | undefined> {
+    let look = (): void => {};
+    const found = new Promise<NonNullable<Found>>((resolve) => {
+      look = () => {
+        const answer = find();
+        if (answer) resolve(answer);
+      };
+    });
+    this.#changes.on('change', look);
+    look();
+    const answer = await within(found, deadline).finally(() => this.#changes.off('change', look));
+    return answer === TIMED_OUT ? undefined : answer;
+  }
+
+  /** The frames of one request and its answer, a line each, as evidence. */
+  trace({ connection, stream }: RecordedRequest): string[] {
+    return this.events.flatMap((event) => {
+      if (event.connection !== connection || !('stream' in event)) return [];
+      if (event.type === 'frame' && (event.stream === stream || event.frame === 'GOAWAY')) {
+        const parts = [event.frame, `stream ${event.stream}`, ...event.flags, event.errorCode ?? ''];
+        return `${event.direction === 'in' ? 'received' : 'sent'} ${parts.join(' ').trim()}`;
+      }
+      if (event.stream !== stream || !('headers' in event)) return [];
+      return event.headers.map(([name, value]) => `  ${name}: ${value}`);
+    });
+  }
+
+  #requestOf({ connection, stream }: { connection: number; stream: number }): RecordedRequest | undefined {
+    return this.requests.findLast(
+      (request) => request.connection === connection && request.stream === stream,
+    );
+  }
+}
