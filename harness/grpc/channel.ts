@@ -39,6 +39,8 @@ export type Reply<Method extends DescMethod> = Answer<MessageShape<Method['outpu
 export interface CallOptions extends Deadline {
   /** Called when the request has left us. */
   onSent?(): void;
+  /** Added to the usual ones. `undefined` takes one out. */
+  headers?: Record<string, string | undefined>;
 }
 
 const H2_ERRORS = Object.entries(constants).filter(([name]) =>
@@ -139,6 +141,7 @@ export class GrpcChannel {
         te: 'trailers',
         // A little later than our own, so that a hang ends here and not as the server's DEADLINE_EXCEEDED.
         'grpc-timeout': `${Math.ceil(timeoutMs / 1000) + 1}S`,
+        ...options.headers,
       });
       const chunks: Buffer[] = [];
       let headers: IncomingHttpHeaders | undefined;

@@ -83,6 +83,8 @@ export interface Mock<Given> {
   defects: Record<string, string>;
   /** Unusual but legal behaviours, on which nothing may fail. */
   variations?: Record<string, string>;
+  /** The default of `--timeout` while a defect is on, for defects that show only when a wait runs out. */
+  defectTimeoutMs?: number;
   /** The settings that point the suite at the mock. `scratch` is an empty folder for files that it needs. */
   settings(choice: MockChoice, scratch: string): Partial<Given> | Promise<Partial<Given>>;
 }

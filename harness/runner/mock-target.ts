@@ -19,5 +19,6 @@ export function mockTarget(
     files: [],
     ...(await mode.mock.settings({ defects: [], variations: [], ...choice }, scratch)),
   });
-  return { label, suite, settings, options };
+  const timeoutMs = options.timeoutMs ?? (choice.defects?.length ? mode.mock.defectTimeoutMs : undefined);
+  return { label, suite, settings, options: { ...options, timeoutMs } };
 }
