@@ -1,0 +1,18 @@
+import type { Kubelet } from './context.js';
+import { NodeStatus } from './node-status.js';
+import { runPods } from './pod-workers.js';
+import { Drivers } from './registration/drivers.js';
+import { watchPlugins } from './registration/plugin-manager.js';
+import { Runtime } from './runtime.js';
+import { VolumeManager } from './volumes/manager.js';
+import { volumePlugins } from './volumes/plugins.js';
+
+export async function runKubelet(kubelet: Kubelet, runtimeEndpoint: string): Promise<void> {
+  const runtime = await Runtime.connect(kubelet, runtimeEndpoint);
+  const status = await NodeStatus.register(kubelet);
+  const drivers = await Drivers.create(kubelet);
+  watchPlugins(kubelet, drivers);
+  const volumes = new VolumeManager(kubelet, volumePlugins(kubelet, drivers), status);
+  await runPods(kubelet, runtime, volumes);
+  await status.reportReady();
+}

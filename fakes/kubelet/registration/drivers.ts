@@ -1,0 +1,59 @@
+import type { NodeGetInfoResponse } from '../../../harness/protocol/generated/csi_pb.js';
+import type { Kubelet } from '../context.js';
+import { createUnlessPresent } from '../node-status.js';
+import { Queue } from '../retry.js';
+
+export type NodeInfo = Pick<NodeGetInfoResponse, 'nodeId' | 'maxVolumesPerNode' | 'accessibleTopology'>;
+
+const CSI_NODES = '/apis/storage.k8s.io/v1/csinodes';
+
+/** The registered CSI drivers, and their entries in the CSINode. */
+export class Drivers {
+  readonly #endpoints = new Map<string, string>();
+  readonly #entries = new Map<string, object>();
+  readonly #writes = new Queue();
+
+  private constructor(private readonly kubelet: Kubelet) {}
+
+  static async create(kubelet: Kubelet): Promise<Drivers> {
+    const metadata = { name: kubelet.nodeName };
+    const empty = { apiVersion: 'storage.k8s.io/v1', kind: 'CSINode', metadata, spec: { drivers: [] } };
+    await createUnlessPresent(kubelet.api, CSI_NODES, empty);
+    return new Drivers(kubelet);
+  }
+
+  endpointOf(name: string): string | undefined {
+    return this.#endpoints.get(name);
+  }
+
+  async add(name: string, endpoint: string, info: NodeInfo): Promise<void> {
+    const { has, api, nodeName } = this.kubelet;
+    const labels = has('drops-topology') ? {} : (info.accessibleTopology?.segments ?? {});
+    const count = has('drops-volume-limit') ? 0 : Number(info.maxVolumesPerNode);
+    this.#endpoints.set(name, endpoint);
+    this.#entries.set(name, {
+      name,
+      nodeID: has('records-node-name-as-id') ? nodeName : info.nodeId,
+      topologyKeys: Object.keys(labels),
+      allocatable: count > 0 ? { count } : undefined,
+    });
+    await api.patch(`/api/v1/nodes/${nodeName}`, { metadata: { labels } });
+    await this.#write();
+  }
+
+  async remove(name: string): Promise<void> {
+    this.#endpoints.delete(name);
+    if (!this.kubelet.has('keeps-removed-plugin')) this.#entries.delete(name);
+    await this.#write();
+  }
+
+  #write(): Promise<unknown> {
+    const { api, nodeName } = this.kubelet;
+    return this.#writes.run(() =>
+      api.call('PATCH', `${CSI_NODES}/${nodeName}`, {
+        body: { spec: { drivers: [...this.#entries.values()] } },
+        contentType: 'application/merge-patch+json',
+      }),
+    );
+  }
+}

@@ -1,0 +1,83 @@
+import { lstatSync, mkdirSync, readdirSync, watch } from 'node:fs';
+import { join } from 'node:path';
+import { messageOf } from '../../../harness/model/outcomes.js';
+import type { Kubelet } from '../context.js';
+import { CallError } from '../dial.js';
+import { never, Queue, retry } from '../retry.js';
+import type { Drivers } from './drivers.js';
+import { register } from './handshake.js';
+
+/** The life of one socket file. A new file at the same path has another `identity`. */
+interface Socket {
+  identity: string;
+  removal: AbortController;
+}
+
+const SLOW_SCAN_MS = 1000;
+
+/** Registers each socket that appears in the registration folder, and deregisters it when it goes. */
+export function watchPlugins(kubelet: Kubelet, drivers: Drivers): void {
+  const { has, log } = kubelet;
+  const registry = join(kubelet.root, 'plugins_registry');
+  const watched = new Set<string>();
+  const sockets = new Map<string, Socket>();
+  const queues = new Map<string, Queue>();
+  let stalled = false;
+
+  /** Watches the folders on its way. Gives the identity of each socket, by its path. */
+  function socketsIn(folder: string): [string, string][] {
+    if (!watched.has(folder)) watch(folder, () => scan());
+    watched.add(folder);
+    return readdirSync(folder).flatMap((name): [string, string][] => {
+      const path = join(folder, name);
+      const stats = lstatSync(path, { bigint: true, throwIfNoEntry: false });
+      if (name.startsWith('.') && !has('registers-dot-files')) return [];
+      if (stats?.isDirectory() && !has('ignores-subfolders')) return socketsIn(path);
+      if (!stats?.isSocket()) return [];
+      return [[path, has('misses-replaced-socket') ? '' : `${stats.ino} ${stats.ctimeNs}`]];
+    });
+  }
+
+  async function live(path: string, removed: AbortSignal, isOld: boolean): Promise<void> {
+    const removal = new Promise((resolve) => removed.addEventListener('abort', resolve));
+    const attempt = (): Promise<string> => (stalled ? never() : register(path, kubelet, drivers));
+    const onError = async (error: unknown): Promise<void> => {
+      log(`cannot register ${path}: ${messageOf(error)}`);
+      // A socket's file is there a moment before it listens.
+      const isDead =
+        error instanceof CallError && error.method === 'GetInfo' && error.outcome === 'unreachable';
+      stalled ||= isDead && isOld && has('stale-socket-stalls-registration');
+      if (!isDead && has('never-retries-registration')) await removal;
+    };
+    const name = await retry(attempt, onError, removed);
+    log(`registered ${name} at ${path}`);
+    await removal;
+    await drivers.remove(name);
+  }
+
+  function scan({ isFirst = false, isSlow = false } = {}): void {
+    const found = new Map(socketsIn(registry));
+    for (const [path, { identity, removal }] of sockets) {
+      if (found.get(path) === identity) continue;
+      if (has('misses-replaced-socket') && !isSlow) {
+        setTimeout(() => scan({ isSlow: true }), SLOW_SCAN_MS);
+        continue;
+      }
+      removal.abort();
+      sockets.delete(path);
+    }
+    for (const [path, identity] of found) {
+      if (sockets.has(path) || (queues.has(path) && has('registers-each-path-once'))) continue;
+      const removal = new AbortController();
+      sockets.set(path, { identity, removal });
+      if (isFirst && has('ignores-existing-sockets')) continue;
+      // A socket's successor waits until that one is deregistered.
+      const queue = queues.get(path) ?? new Queue();
+      queues.set(path, queue);
+      queue.run(() => live(path, removal.signal, isFirst)).catch(() => log(`${path} is gone`));
+    }
+  }
+
+  mkdirSync(registry, { recursive: true });
+  scan({ isFirst: true });
+}

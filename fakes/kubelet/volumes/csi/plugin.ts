@@ -1,0 +1,62 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Kubelet } from '../../context.js';
+import type { Drivers } from '../../registration/drivers.js';
+import type { Device, VolumePlugin } from '../plugin.js';
+import { podFolder, podVolumesOnDisk } from '../pod-folders.js';
+import { DriverClient } from './client.js';
+import { commonFields, needsAttachment, type CsiSource } from './requests.js';
+import { CsiVolume, DATA_FILE, PLUGIN, type VolumeData } from './volume.js';
+
+const uniqueNameOf = ({ driverName, volumeHandle }: VolumeData): string =>
+  `${PLUGIN}/${driverName}^${volumeHandle}`;
+
+function deviceOf(volume: CsiVolume): Omit<Device, 'mount'> {
+  const { data } = volume;
+  return { uniqueName: uniqueNameOf(data), attachable: data.attachable, unmount: () => volume.unstage() };
+}
+
+/** Persistent CSI volumes with a file system. */
+export function csiPlugin(kubelet: Kubelet, drivers: Drivers): VolumePlugin {
+  const { root, has } = kubelet;
+  const volumes = new Map<string, CsiVolume>();
+
+  function volumeOf(data: VolumeData): CsiVolume {
+    const name = uniqueNameOf(data);
+    if (!volumes.has(name))
+      volumes.set(name, new CsiVolume(kubelet, new DriverClient(kubelet, drivers, data.driverName), data));
+    return volumes.get(name)!;
+  }
+
+  return {
+    async volumeFor(spec, pod) {
+      const csi = spec.source.csi as CsiSource | undefined;
+      if (!csi || spec.inline || spec.block) return undefined;
+      const attachable = await needsAttachment(kubelet, csi.driver);
+      const volume = volumeOf({ driverName: csi.driver, volumeHandle: csi.volumeHandle, attachable });
+      const folder = join(podFolder(root, pod.metadata.uid, PLUGIN), spec.name);
+      return {
+        device: {
+          ...deviceOf(volume),
+          mount: async () => volume.stage(await commonFields(kubelet, spec, csi.nodeStageSecretRef)),
+        },
+        async setUp() {
+          const fields = await commonFields(kubelet, spec, csi.nodePublishSecretRef);
+          const target = await volume.publish(folder, fields, spec.readOnly || csi.readOnly === true);
+          return has('container-gets-staging-path') ? volume.stagingPath : target;
+        },
+        tearDown: () => volume.unpublish(folder),
+      };
+    },
+
+    reconstruct() {
+      if (has('forgets-volumes-on-restart')) return [];
+      return podVolumesOnDisk(root, PLUGIN)
+        .filter(({ path }) => existsSync(join(path, DATA_FILE)))
+        .map(({ podUid, path }) => {
+          const volume = volumeOf(JSON.parse(readFileSync(join(path, DATA_FILE), 'utf8')) as VolumeData);
+          return { podUid, device: deviceOf(volume), tearDown: () => volume.unpublish(path) };
+        });
+    },
+  };
+}

@@ -1,0 +1,73 @@
+// From the API's objects to the fields of CSI requests.
+import { createHash } from 'node:crypto';
+import type { MessageInitShape } from '@bufbuild/protobuf';
+import {
+  VolumeCapability_AccessMode_Mode as Mode,
+  type NodeStageVolumeRequestSchema,
+} from '../../../../harness/protocol/generated/csi_pb.js';
+import { fieldOf } from '../../../api-server/objects.js';
+import type { Kubelet } from '../../context.js';
+import { readSecret } from '../../pod.js';
+import type { VolumeSpec } from '../plugin.js';
+
+type Strings = Record<string, string>;
+type SecretReference = { namespace: string; name: string };
+
+export interface CsiSource {
+  driver: string;
+  volumeHandle: string;
+  fsType?: string;
+  readOnly?: boolean;
+  volumeAttributes?: Strings;
+  nodeStageSecretRef?: SecretReference;
+  nodePublishSecretRef?: SecretReference;
+}
+
+export type CommonFields = Pick<
+  MessageInitShape<typeof NodeStageVolumeRequestSchema>,
+  'volumeCapability' | 'volumeContext' | 'publishContext' | 'secrets'
+>;
+
+const STORAGE = '/apis/storage.k8s.io/v1';
+
+const MODES: Record<string, Mode> = {
+  ReadWriteOnce: Mode.SINGLE_NODE_WRITER,
+  ReadOnlyMany: Mode.MULTI_NODE_READER_ONLY,
+  ReadWriteMany: Mode.MULTI_NODE_MULTI_WRITER,
+};
+
+export const sha256 = (text: string): string => createHash('sha256').update(text).digest('hex');
+
+export async function needsAttachment({ api }: Kubelet, driver: string): Promise<boolean> {
+  return fieldOf(await api.call('GET', `${STORAGE}/csidrivers/${driver}`), 'spec.attachRequired') !== false;
+}
+
+async function publishContextOf(kubelet: Kubelet, { driver, volumeHandle }: CsiSource): Promise<Strings> {
+  if (!(await needsAttachment(kubelet, driver))) return {};
+  const name = `csi-${sha256(volumeHandle + driver + kubelet.nodeName)}`;
+  const attachment = await kubelet.api.call('GET', `${STORAGE}/volumeattachments/${name}`);
+  if (!fieldOf(attachment, 'status.attached')) throw new Error(`${volumeHandle} is not attached yet`);
+  return kubelet.has('drops-publish-context')
+    ? {}
+    : (fieldOf(attachment, 'status.attachmentMetadata') as Strings);
+}
+
+/** What NodeStageVolume and NodePublishVolume have in common. */
+export async function commonFields(
+  kubelet: Kubelet,
+  { source }: VolumeSpec,
+  secret: SecretReference | undefined,
+): Promise<CommonFields> {
+  const { has } = kubelet;
+  const csi = source.csi as CsiSource;
+  const mountFlags = has('drops-mount-flags') ? [] : (source.mountOptions as string[] | undefined);
+  return {
+    volumeCapability: {
+      accessType: { case: 'mount', value: { fsType: csi.fsType, mountFlags } },
+      accessMode: { mode: MODES[(source.accessModes as string[])[0]!] },
+    },
+    volumeContext: csi.volumeAttributes,
+    publishContext: await publishContextOf(kubelet, csi),
+    secrets: secret && !has('drops-secrets') ? await readSecret(kubelet, secret) : {},
+  };
+}

@@ -1,0 +1,103 @@
+// A kubelet treats the machine as its own. These mounts, made in its namespace, keep it off ours.
+import { existsSync, mkdirSync, realpathSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { runTool } from '../../../harness/process/run-command.js';
+import { Host } from '../../../harness/sandbox/host.js';
+import { isWithin, readMountTable } from '../../../harness/sandbox/mount-table.js';
+import { quoteCommand } from '../../../harness/support/shell-words.js';
+import { packageRoot } from '../../../harness/support/version.js';
+
+/** A kubelet writes these host-wide settings unless it finds them so, and exits if it cannot. */
+const WANTED_SYSCTLS = {
+  'vm/overcommit_memory': 1,
+  'vm/panic_on_oom': 0,
+  'kernel/panic': 10,
+  'kernel/panic_on_oops': 1,
+  'kernel/keys/root_maxkeys': 1_000_000,
+  'kernel/keys/root_maxbytes': 25_000_000,
+};
+
+/** Where a kubelet writes whatever its flags say, and where it would find the machine's own daemons. */
+const COVERED_FOLDERS = ['/run', '/var/lib', '/var/log'];
+
+const mount = (...args: string[]): string => quoteCommand(['mount', '--no-mtab', ...args]);
+
+/** Without `bind`, a remount would change the file system itself, for the host too. */
+const readOnly = (target: string): string => mount('-o', 'remount,bind,ro', target);
+
+function shieldSysctls(folder: string): string[] {
+  const standIns = Object.entries(WANTED_SYSCTLS)
+    .filter(([name]) => existsSync(`/proc/sys/${name}`))
+    .map(([name, value]) => {
+      const file = join(folder, name.replaceAll('/', '.'));
+      writeFileSync(file, `${value}\n`);
+      return mount('--bind', file, `/proc/sys/${name}`);
+    });
+  return [mount('--bind', '/proc/sys', '/proc/sys'), readOnly('/proc/sys'), ...standIns];
+}
+
+function shieldCgroups(host: Host): string[] {
+  const targets = readMountTable(host.pid)
+    .filter(({ fsType, target }) => /^(sysfs|cgroup2?)$/.test(fsType) || isWithin('/sys/fs/cgroup', target))
+    .map(({ target }) => target);
+  // The table also lists mounts that others hide. Nothing can reach those.
+  return [...new Set(targets)].map(
+    (target) => `${readOnly(target)} || ! ${quoteCommand(['mountpoint', '-q', target])} || exit`,
+  );
+}
+
+/** Puts an empty file system over `covered`, with only the `kept` paths showing through. */
+function cover(covered: string, staging: string, kept: readonly string[]): string[] {
+  const inside = kept.filter((path) => path !== covered && isWithin(covered, path));
+  if (inside.length === 0) return [mount('-t', 'tmpfs', '-o', 'mode=755', 'tmpfs', covered)];
+  mkdirSync(staging);
+  const binds = inside.flatMap((path) => {
+    const place = join(staging, relative(covered, path));
+    const isFolder = statSync(path).isDirectory();
+    return [
+      quoteCommand(['mkdir', '-p', isFolder ? place : dirname(place)]),
+      ...(isFolder ? [] : [quoteCommand(['test', '-e', place]) + ` || ${quoteCommand(['touch', place])}`]),
+      mount('--rbind', path, place),
+    ];
+  });
+  return [
+    mount('-t', 'tmpfs', '-o', 'mode=755', 'tmpfs', staging),
+    ...binds,
+    mount('--rbind', staging, covered),
+  ];
+}
+
+function shieldScript(host: Host, folder: string, command: readonly string[]): string {
+  const needed = [
+    dirname(folder),
+    fileURLToPath(packageRoot),
+    process.execPath,
+    ...command.filter(isAbsolute),
+  ]
+    .filter((path) => existsSync(path))
+    .flatMap((path) => [resolve(path), realpathSync(path)]);
+  const files = join(folder, 'shield');
+  mkdirSync(files);
+  return [
+    ...shieldSysctls(files),
+    ...shieldCgroups(host),
+    ...COVERED_FOLDERS.filter((covered) => existsSync(covered)).flatMap((covered, index) =>
+      cover(realpathSync(covered), join(files, `cover-${index}`), [...new Set(needed)]),
+    ),
+    // As on a real node. The mounts were made private first, so they are shared with nothing outside.
+    mount('--make-rshared', '/'),
+  ].join('\n');
+}
+
+/** A host on which `command` can change nothing of the machine's. `folder` lies directly in the workspace. */
+export async function shieldedHost(folder: string, command: readonly string[]): Promise<Host> {
+  const host = await Host.create();
+  try {
+    await runTool(host.enter(['/bin/sh', '-e']), { input: shieldScript(host, folder, command) });
+    return host;
+  } catch (error) {
+    await host.close();
+    throw error;
+  }
+}
