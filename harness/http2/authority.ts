@@ -20,8 +20,8 @@ export function nghttp2TakesAuthority(authority: string): boolean {
 /** Rust's `http` crate allows a percent sign only in the user's name or within brackets. */
 export function h2TakesAuthority(authority: string): boolean {
   if (!nghttp2TakesAuthority(authority) || authority.endsWith('@')) return false;
-  const count = (character: string): number => authority.split(character).length - 1;
-  if (count('[') !== count(']') || count('[') > 1) return false;
+  const brackets = authority.replace(/[^[\]]/g, '');
+  if ((brackets !== '' && brackets !== '[]') || /%[^@]*\[|(?::[^:@\]]*){9}/.test(authority)) return false;
   const tail = authority.slice(Math.max(authority.lastIndexOf('@'), authority.lastIndexOf(']')) + 1);
   return !tail.includes('%') && tail.split(':').length <= 2;
 }

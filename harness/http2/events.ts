@@ -1,6 +1,6 @@
 import { errorCodeOf, FLAG, type ErrorCode, type Frame } from './frames.js';
 import type { Header } from './hpack.js';
-import type { Flaw } from './request-rules.js';
+import type { Flaw } from './rules.js';
 
 /** How a server turns a request, or a whole connection, away. */
 export type Refusal =

@@ -9,12 +9,14 @@ import {
   type ErrorCode,
   type Frame,
 } from './frames.js';
+import { grpcFlawsOfEnd, grpcFlawsOfHead } from './grpc-rules.js';
 import type { HeaderList } from './header-blocks.js';
 import { valueOf, type Header } from './hpack.js';
+import { httpFlawsOfEnd, httpFlawsOfHead } from './http-rules.js';
 import { LIMITS } from './limits.js';
 import type { Outbox, Response } from './outbox.js';
 import { refusalOf, type ProfileName } from './profiles.js';
-import { flawsOfEnd, flawsOfHead, type Flaw } from './request-rules.js';
+import type { Ending, Flaw } from './rules.js';
 
 export interface Request {
   headers: Header[];
@@ -37,8 +39,13 @@ interface Stream {
   bodyBytes: number;
   ended: boolean;
   deliver?(body: Buffer): void;
+  answered?: true;
   /** Set while the handler is at work. */
   cancellation?: AbortController;
+}
+
+function flawsOfEnd(head: Header[], ending: Ending): Flaw[] {
+  return [...httpFlawsOfEnd(head, ending), ...grpcFlawsOfEnd(head, ending)];
 }
 
 export class Streams {
@@ -112,7 +119,8 @@ export class Streams {
     const stream: Stream = { id, headers, chunks: [], bodyBytes: 0, ended: endStream };
     this.#open.set(id, stream);
     this.outbox.openStream(id);
-    const flaws = [...flawsOfHead(headers), ...(endStream ? flawsOfEnd(headers, 0) : [])];
+    const flaws = [...httpFlawsOfHead(headers), ...grpcFlawsOfHead(headers)];
+    if (endStream) flaws.push(...flawsOfEnd(headers, {}));
     if (!this.#admits(stream, flaws)) return;
 
     const body = new Promise<Buffer>((resolve) => (stream.deliver = resolve));
@@ -127,9 +135,9 @@ export class Streams {
   #end(stream: Stream, trailers?: Header[]): void {
     stream.ended = true;
     this.#unfinishedBytes -= stream.bodyBytes;
-    const flaws = flawsOfEnd(stream.headers, stream.bodyBytes, trailers);
-    if (flaws.length === 0 || this.#admits(stream, flaws))
-      stream.deliver?.(Buffer.concat(stream.chunks.splice(0)));
+    const body = Buffer.concat(stream.chunks.splice(0));
+    const flaws = flawsOfEnd(stream.headers, { body, trailers });
+    if (flaws.length === 0 || this.#admits(stream, flaws)) stream.deliver?.(body);
   }
 
   #admits({ id, headers }: Stream, flaws: Flaw[]): boolean {
@@ -155,6 +163,8 @@ export class Streams {
   }
 
   #respond(stream: Stream, response: Response): void {
+    if (stream.answered) return;
+    stream.answered = true;
     stream.cancellation = undefined;
     this.outbox.respond(stream.id, response, () => {
       if (!stream.ended) this.outbox.send('RST_STREAM', stream.id, words(errorNumber('NO_ERROR')));
