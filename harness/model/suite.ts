@@ -25,6 +25,8 @@ export interface Plan {
   profile?: string;
   /** Texts to redact everywhere. */
   secrets?: string[];
+  /** Added to the worker's settings: input that only the command can read, such as a pipe. Plain JSON. */
+  settings?: Record<string, unknown>;
 }
 
 export interface Program {

@@ -110,7 +110,7 @@ export async function runTarget(request: TargetRequest, services: RunServices): 
     const job: Job = {
       module: suite.module.href,
       mode: plan.mode,
-      settings,
+      settings: { ...settings, ...plan.settings },
       selection: { only: options.only ?? [], skip: options.skip ?? [], profile: plan.profile },
       workspace,
       sandbox,
