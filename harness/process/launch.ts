@@ -50,7 +50,8 @@ export class Launched {
     this.exited = new Promise((resolve) => {
       child.once('exit', (code, signal) => {
         this.exit = { code, signal };
-        void within(closed, { timeoutMs: DRAIN_MS }).then(() => resolve({ code, signal }));
+        // Timers run before pipes are read, so on a busy machine the output gets one more turn.
+        void within(closed, { timeoutMs: DRAIN_MS }).then(() => setImmediate(resolve, { code, signal }));
       });
     });
   }

@@ -32,10 +32,15 @@ export function within<T>(work: Promise<T>, { timeoutMs, signal }: Deadline): Pr
  */
 export async function pollUntil<T>(
   ask: () => T | Promise<T>,
-  { timeoutMs, signal, slowestMs = 100 }: Deadline & { slowestMs?: number },
+  {
+    timeoutMs,
+    signal,
+    fastestMs = 2,
+    slowestMs = 100,
+  }: Deadline & { fastestMs?: number; slowestMs?: number },
 ): Promise<Exclude<T, false | null | undefined> | undefined> {
   const end = performance.now() + timeoutMs;
-  for (let gapMs = 2; ; gapMs = Math.min(gapMs * 1.5, slowestMs)) {
+  for (let gapMs = fastestMs; ; gapMs = Math.min(gapMs * 1.5, slowestMs)) {
     signal?.throwIfAborted();
     const answer = await ask();
     if (answer) return answer as Exclude<T, false | null | undefined>;
