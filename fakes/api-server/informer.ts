@@ -1,8 +1,7 @@
 import { createInterface } from 'node:readline';
 import { setTimeout as pause } from 'node:timers/promises';
 import type { ApiClient } from './client.js';
-import type { ApiObject, Change } from './objects.js';
-import { keyOf } from './store.js';
+import { keyOf, type ApiObject, type Change } from './objects.js';
 
 export interface InformerOptions<T extends ApiObject> {
   /** Such as `{ fieldSelector: 'metadata.name=node-1' }`. */

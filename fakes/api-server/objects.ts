@@ -36,3 +36,8 @@ export function fieldOf(object: unknown, path: string): unknown {
 export function timestamp(secondsFromNow = 0): string {
   return new Date(Date.now() + secondsFromNow * 1000).toISOString().replace(/\.\d+Z$/, 'Z');
 }
+
+/** An object's key is its name, or `namespace/name`. */
+export function keyOf({ name, namespace }: { name: string; namespace?: string }): string {
+  return namespace ? `${namespace}/${name}` : name;
+}

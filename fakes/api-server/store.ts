@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { TIMED_OUT, within, type Deadline } from '../../harness/support/wait.js';
-import { timestamp, type ApiObject, type Change } from './objects.js';
+import { keyOf, timestamp, type ApiObject, type Change } from './objects.js';
 import type { Resource } from './resources.js';
+
+export { keyOf };
 
 export interface StoredChange extends Change {
   plural: string;
@@ -12,11 +14,6 @@ export interface StoredChange extends Change {
 
 /** A watch can resume from this many changes ago. */
 const HISTORY_LENGTH = 1000;
-
-/** An object's key is its name, or `namespace/name`. */
-export function keyOf({ name, namespace }: { name: string; namespace?: string }): string {
-  return namespace ? `${namespace}/${name}` : name;
-}
 
 /** The server's objects, by the plural of their resource. What goes in and comes out is a copy. */
 export class Store {

@@ -3,11 +3,11 @@ import { randomUUID } from 'node:crypto';
 import { isRecord } from '../../harness/support/records.js';
 import { jsonPatch } from './json-patch.js';
 import { mergePatch, strategicMergePatch } from './merge-patch.js';
-import { fieldOf, timestamp, type ApiObject } from './objects.js';
+import { fieldOf, keyOf, timestamp, type ApiObject } from './objects.js';
 import { unsupportedMediaType, type Route, type Verb } from './request.js';
 import { selectorOf } from './selectors.js';
 import { alreadyExists, badRequest, conflict, detailsOf, invalid, notFound } from './status.js';
-import { keyOf, type Store } from './store.js';
+import type { Store } from './store.js';
 
 export interface Call extends Route {
   store: Store;
@@ -28,7 +28,7 @@ const RETURNED_ON_DELETE =
 function get({ store, resource, name, namespace }: Call): ApiObject {
   const object = store.get(resource.plural, keyOf({ name, namespace }));
   if (!object) throw notFound(resource, name);
-  return object;
+  return { ...object, apiVersion: resource.apiVersion };
 }
 
 function list({ store, resource, query, namespace }: Call): unknown {

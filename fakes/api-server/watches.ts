@@ -9,7 +9,9 @@ interface Watch {
   response: ServerResponse;
 }
 
-function send({ response }: Watch, type: string, object: unknown): void {
+/** One collection may be served in several versions, and a client reads only the one that it asked for. */
+function send({ route, response }: Watch, type: string, content: object): void {
+  const object = type === 'ERROR' ? content : { ...content, apiVersion: route.resource.apiVersion };
   if (!response.writableEnded) response.write(`${JSON.stringify({ type, object })}\n`);
 }
 
