@@ -1,0 +1,73 @@
+// What kube-proxy says about a configuration as it starts.
+import { FAMILIES, isUnspecified, ofFamily, otherFamily, type Family } from './addresses.js';
+import type { Effective } from './configuration.js';
+import type { NodeIPs } from './node-ips.js';
+
+export interface Situation {
+  config: Effective;
+  nodeIPs: NodeIPs;
+  podCIDRs: readonly string[];
+  /** Whether the host can hold rules for both families. */
+  dualStack: boolean;
+}
+
+export interface Complaint {
+  /** The path of the field, such as `ipvs.excludeCIDRs`. */
+  setting: string;
+  message: string;
+  fatal: boolean;
+}
+
+const hasBothFamilies = (cidrs: readonly string[]): boolean =>
+  FAMILIES.every((family) => ofFamily(family, cidrs).length > 0);
+
+/** kube-proxy reads the pod CIDRs only where it needs them. */
+const usedPodCIDRs = ({ config, podCIDRs }: Situation): readonly string[] =>
+  config.detectLocalMode === 'NodeCIDR' ? podCIDRs : [];
+
+/** `primary` stands for the node IPs, but never for loopback. */
+export function nodePortRanges({ config, nodeIPs }: Situation): string[] {
+  if (config.nodePortAddresses[0] !== 'primary') return config.nodePortAddresses;
+  return [`${nodeIPs.IPv4}/32`, `${nodeIPs.IPv6}/128`].filter((range) => !/^(127\.|::1\/)/.test(range));
+}
+
+export function nodePortComplaints(situation: Situation): Complaint[] {
+  const { config, nodeIPs } = situation;
+  const ranges = nodePortRanges(situation);
+  const warn = (why: string, open: Family | 'local'): Complaint[] => {
+    const message = `nodePortAddresses ${why}, so NodePorts are open on every ${open} address of the node`;
+    return [{ setting: 'nodePortAddresses', message, fatal: false }];
+  };
+  const [primary, secondary] = [nodeIPs.primary, otherFamily(nodeIPs.primary)];
+  if (ranges.length === 0) return warn('names no address', 'local');
+  if (ofFamily(primary, ranges).length === 0) return warn(`has no range of the primary family`, primary);
+  const looksDualStack = [config.clusterCIDRs, config.excludeCIDRs, usedPodCIDRs(situation)].some(
+    hasBothFamilies,
+  );
+  if (!looksDualStack || hasBothFamilies(ranges)) return [];
+  return warn(`has only ${primary} ranges in a dual-stack cluster`, secondary);
+}
+
+export function familyComplaints(situation: Situation): Complaint[] {
+  const { config, dualStack } = situation;
+  const { primary } = situation.nodeIPs;
+  const wrong = otherFamily(primary);
+  const judge = (setting: string, values: readonly string[], fatal = false): Complaint[] => {
+    if (values.length === 0 || ofFamily(wrong, values).length < values.length) return [];
+    const node = dualStack ? `the primary family is ${primary}` : `the host has only ${primary}`;
+    return [{ setting, fatal, message: `${setting} is ${wrong} only (${values.join(', ')}), but ${node}` }];
+  };
+  const listener = (host: string): string[] => (isUnspecified(host) ? [] : [host]);
+  const onAnyHost = [
+    ...judge('clusterCIDR', config.clusterCIDRs, config.detectLocalMode === 'ClusterCIDR' && !dualStack),
+    ...judge('node.spec.podCIDRs', usedPodCIDRs(situation), true),
+    ...judge('winkernel.sourceVip', [config.sourceVip]),
+  ];
+  if (dualStack) return onAnyHost;
+  return [
+    ...onAnyHost,
+    ...judge('ipvs.excludeCIDRs', config.excludeCIDRs),
+    ...judge('healthzBindAddress', listener(config.healthzHost)),
+    ...judge('metricsBindAddress', listener(config.metricsHost)),
+  ];
+}

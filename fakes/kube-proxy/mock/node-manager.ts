@@ -1,0 +1,44 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { ApiClient } from '../../api-server/client.js';
+import { Informer } from '../../api-server/informer.js';
+import type { Change } from '../../api-server/objects.js';
+import type { Effective } from '../logic/configuration.js';
+import { hostIPsOf } from '../logic/node-ips.js';
+import type { Node } from './api-types.js';
+import { has, log, quit } from './process.js';
+
+const ipsOf = (node?: Node): string[] =>
+  hostIPsOf(node?.status?.addresses).slice(0, has('watches-primary-ip-only') ? 1 : 2);
+
+/** Exits when the Node no longer is what the rules were written for, so that a supervisor starts it afresh. */
+export function manageNode(
+  client: ApiClient,
+  name: string,
+  first: Node | undefined,
+  config: Effective,
+): Promise<void> {
+  const differs = (part: (node?: Node) => unknown, node: Node): boolean =>
+    !isDeepStrictEqual(part(first), part(node));
+  const minds =
+    config.detectLocalMode === 'NodeCIDR'
+      ? !has('survives-pod-cidr-change')
+      : has('exits-on-unused-pod-cidr');
+  let isDeaf = false;
+
+  const onChange = ({ type, object: node }: Change<Node>): void => {
+    if (isDeaf) return;
+    if (type === 'DELETED') return (has('survives-node-deletion') ? log : quit)('The Node is deleted');
+    if (minds && differs((one) => one?.spec?.podCIDRs, node)) quit('The pod CIDRs changed');
+    if (differs(ipsOf, node))
+      (has('survives-ip-change') ? log : quit)('The node IPs changed', { to: ipsOf(node) });
+    if (has('exits-on-any-node-update') && differs((one) => one?.metadata.labels, node))
+      quit('The Node changed');
+  };
+  const onBreak = (why: 'dropped' | 'expired'): boolean => {
+    if (why === 'dropped' && has('exits-on-dropped-watch')) quit('The watch of the Node ended');
+    isDeaf ||= why === 'expired' && has('misses-changes-after-expiry');
+    return true;
+  };
+  const selectors = has('watches-all-nodes') ? undefined : { fieldSelector: `metadata.name=${name}` };
+  return new Informer<Node>(client, '/api/v1/nodes', { selectors, onChange, onBreak }).synced;
+}

@@ -1,0 +1,80 @@
+import { execFile } from 'node:child_process';
+import type { Family } from '../logic/addresses.js';
+import { iptablesRules } from './iptables.js';
+import { nftablesRules } from './nftables.js';
+import { has, log } from './process.js';
+import type { RulePlan } from './service-ports.js';
+import { RESTORE } from './start-up.js';
+
+export interface ProxierOptions {
+  family: Family;
+  mode: string;
+  /** How long it waits before it tries a failed sync again. */
+  syncPeriodMs: number;
+  plan(): RulePlan;
+  onSynced(): void;
+}
+
+/** Gives the tool's complaint, if it failed. */
+function load({ mode, family }: ProxierOptions, rules: string): Promise<string | undefined> {
+  // Node gives a child a socket for its input, which nft cannot open. `cat` makes it a pipe.
+  const [program, args] = mode === 'nftables' ? ['/bin/sh', ['-c', 'cat | nft -f -']] : [RESTORE[family], []];
+  return new Promise((resolve) => {
+    const child = execFile(program, args, (error, _, stderr) =>
+      resolve(error ? stderr || error.message : undefined),
+    );
+    child.stdin!.on('error', () => {}).end(rules);
+  });
+}
+
+/** Keeps one family's rules up to date. */
+export class Proxier {
+  /** When the oldest change came that is not in the rules yet. */
+  behindSince: number | undefined;
+  #isSyncing = false;
+  #isDirty = false;
+  #written = '';
+  #retry: NodeJS.Timeout | undefined;
+  readonly #forgotten = new Set<string>();
+  #knownEndpoints: string[] = [];
+
+  constructor(private readonly options: ProxierOptions) {}
+
+  queue(): void {
+    this.behindSince ??= performance.now();
+    this.#isDirty = true;
+    if (this.#isSyncing) return;
+    this.#isSyncing = true;
+    setImmediate(() => void this.#drain());
+  }
+
+  async #drain(): Promise<void> {
+    clearTimeout(this.#retry);
+    let isSynced = false;
+    while (this.#isDirty) {
+      this.#isDirty = false;
+      isSynced = await this.#sync();
+    }
+    this.#isSyncing = false;
+    if (!isSynced) this.#retry = setTimeout(() => this.queue(), this.options.syncPeriodMs);
+  }
+
+  async #sync(): Promise<boolean> {
+    const { family, mode } = this.options;
+    const plan = this.options.plan();
+    for (const port of plan.ports) port.endpoints = port.endpoints.filter((one) => !this.#forgotten.has(one));
+    const endpoints = plan.ports.flatMap((port) => port.endpoints);
+    const rules = mode === 'nftables' ? nftablesRules(plan) : iptablesRules(plan);
+    const err = rules === this.#written ? undefined : await load(this.options, rules);
+    if (err !== undefined) {
+      log('Sync failed', { ipFamily: family, err });
+      const fresh = endpoints.filter((one) => !this.#knownEndpoints.includes(one));
+      if (has('forgets-failed-change')) for (const endpoint of fresh) this.#forgotten.add(endpoint);
+      this.#written = '';
+      return false;
+    }
+    [this.#written, this.#knownEndpoints, this.behindSince] = [rules, endpoints, undefined];
+    this.options.onSynced();
+    return true;
+  }
+}

@@ -1,0 +1,101 @@
+import { check } from '../../harness/model/outcomes.js';
+import { IP_FAMILY_CASES, NODE_PORT_CASES, type Expected, type Given } from './configuration-cases.js';
+import { inMode, type Catches, type Context, type ProxyScenario } from './context.js';
+import type { Family } from './rig/objects.js';
+import { verdictOn, type Trial } from './rig/verdict.js';
+import { startUp } from './sources.js';
+
+/** A node of each family, with nothing else for kube-proxy to warn about. */
+const NODES = {
+  IPv4: { ip: '192.168.1.1', metricsBindAddress: '127.0.0.1:10249' },
+  IPv6: { ip: 'fd00:1234::1', metricsBindAddress: '[::1]:10249' },
+};
+const SOUND_NODE_PORT_ADDRESSES = ['192.168.0.0/24', 'fd03::/64'];
+
+const OUTCOMES = {
+  ok: 'a start without a warning',
+  warning: 'a start with a warning',
+  fatal: 'a refusal to start',
+};
+const ABOUT =
+  'A warning is a log line with "configuration may be incomplete or incorrect". ' +
+  'A refusal is an exit with a status other than 0, and no crash.';
+
+const isAboutNodePorts = (warning: string): boolean => /node.?port/i.test(warning);
+
+interface Case extends Pick<Trial, 'mode' | 'host'> {
+  primary: Family;
+  given: Given;
+  expected: Expected;
+  /** Picks the warnings of this topic. */
+  counts(warning: string): boolean;
+}
+
+async function judge(context: Context, { primary, given, expected, counts, ...where }: Case): Promise<void> {
+  const { ip, metricsBindAddress } = NODES[primary];
+  const { podCIDRs, ...settings } = given;
+  const config = { metricsBindAddress, nodePortAddresses: SOUND_NODE_PORT_ADDRESSES, ...settings };
+  const { refusal, warnings } = await verdictOn(context, { ...where, config, node: { ips: [ip], podCIDRs } });
+  const warning = warnings.find(counts);
+  const seen = refusal !== undefined ? 'fatal' : warning !== undefined ? 'warning' : 'ok';
+  check(
+    seen === expected,
+    OUTCOMES[expected],
+    [OUTCOMES[seen], refusal ?? warning].filter(Boolean).join(': '),
+  );
+}
+
+function titleOf(primary: Family, given: Given, expected: Expected): string {
+  const settings = Object.entries(given).map(([name, value]) => `${name} ${JSON.stringify(value)}`);
+  return `${primary} as the primary family with ${settings.join(', ') || 'the defaults'} gives ${OUTCOMES[expected]}`;
+}
+
+export const nodePortScenarios = NODE_PORT_CASES.map(([name, primary, given, expected]): ProxyScenario => ({
+  id: `kube-proxy/node-port/${name}`,
+  level: 'must',
+  title: titleOf(primary, given, expected),
+  about: ABOUT,
+  source: startUp('checkBadConfig'),
+  // In nftables mode, an unset nodePortAddresses means `primary`.
+  needs: name === 'unset' ? [inMode('iptables')] : [],
+  catches: [expected === 'ok' ? 'warns-on-sound-node-port-addresses' : 'skips-node-port-warnings'],
+  run: (context) =>
+    judge(context, { mode: context.usualMode, primary, given, expected, counts: isAboutNodePorts }),
+}));
+
+function defectsFor(name: string, given: Given, expected: Expected): Catches {
+  if (expected !== 'ok') return [expected === 'fatal' ? 'wrong-family-not-fatal' : 'skips-family-warnings'];
+  const groundless = given.clusterCIDR ? 'warns-on-sound-cluster-cidr' : 'warns-on-unset-cluster-cidr';
+  return name.endsWith('-reversed') ? [groundless, 'checks-first-cidr-only'] : [groundless];
+}
+
+export const ipFamilyScenarios = IP_FAMILY_CASES.flatMap(([name, primary, given, onSingle, onDual]) =>
+  (['single', 'dual'] as const).map((stack): ProxyScenario => {
+    const expected = stack === 'single' ? onSingle : onDual;
+    return {
+      id: `kube-proxy/ip-family/${name}-on-${stack}-stack`,
+      level: 'must',
+      title: `On a ${stack}-stack host, ${titleOf(primary, given, expected)}`,
+      about: `${ABOUT} A single-stack host has only one family's iptables on its PATH.`,
+      source: startUp('checkBadIPConfig'),
+      needs: stack === 'single' ? [inMode('iptables')] : [],
+      catches: defectsFor(name, given, expected),
+      async run(context) {
+        const where =
+          stack === 'single'
+            ? { mode: 'iptables' as const, host: { onlyToolsOf: primary } }
+            : { mode: context.usualMode };
+        await judge(context, {
+          ...where,
+          primary,
+          given,
+          expected,
+          counts: (warning) => !isAboutNodePorts(warning),
+        });
+        return given.detectLocal
+          ? 'seen in part: an empty detectLocalMode is defaulted to ClusterCIDR, so InterfaceNamePrefix stands in'
+          : '';
+      },
+    };
+  }),
+);

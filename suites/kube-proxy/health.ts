@@ -1,0 +1,88 @@
+import { check, notApplicable } from '../../harness/model/outcomes.js';
+import { nodeCommand } from '../../harness/process/node-script.js';
+import { runCommand } from '../../harness/process/run-command.js';
+import type { Context, ProxyScenario } from './context.js';
+import { mentions } from './rig/kernel-rules.js';
+import type { Proxy } from './rig/proxy.js';
+import { reported } from './sources.js';
+
+const NODE_IPS = ['192.168.1.1', 'fd00:1234::1'];
+const HEALTHZ = 'http://127.0.0.1:10256/healthz';
+const HEALTH_CHECK_PORT = 32_000;
+
+async function expectStatus(
+  { step }: Context,
+  proxy: Proxy,
+  url: string,
+  wanted: number,
+  when: string,
+): Promise<void> {
+  const command = nodeCommand(new URL('./rig/http-status.js', import.meta.url), url);
+  const status =
+    (await runCommand(proxy.host.enter(command), proxy.parts.timing)).stdout.trim() || 'no answer';
+  step({ action: `GET ${url}`, outcome: status });
+  check(status === `${wanted}`, `${wanted} from ${url} ${when}`, status);
+}
+
+export const healthScenarios: ProxyScenario[] = [
+  {
+    id: 'kube-proxy/health/one-family-failing',
+    level: 'must',
+    title: '/healthz fails while every IPv6 sync fails, although IPv4 syncs succeed',
+    about: 'It may take twice the sync period to notice.',
+    source: reported(116486),
+    catches: ['families-share-health'],
+    async run(context) {
+      const proxy = await context.rig.start(
+        { mode: context.usualMode, nodes: [{ ips: NODE_IPS }], watchTools: true },
+        context,
+      );
+      await proxy.sync();
+      await proxy.eventually(() => expectStatus(context, proxy, HEALTHZ, 200, 'after a sync'));
+
+      const service = proxy.service({ families: ['IPv6'] });
+      context.step({ action: `fail every load of rules for ${service.clusterIP('IPv6')}` });
+      proxy.parts.tools!.fail(service.clusterIP('IPv6'), 'always');
+      proxy.publish(service);
+      const families = ['IPv4'] as const;
+      // Asked right after IPv4 syncs, and twice: on a busy machine, a late IPv4 sync gives a 503 too.
+      const failsDespiteIPv4 = async (): Promise<void> => {
+        for (let round = 0; round < 2; round++) {
+          await proxy.settle(families);
+          if (mentions(await proxy.rules('IPv6'), service.clusterIP('IPv6'))) {
+            throw notApplicable('it loads its rules without the tools on its PATH');
+          }
+          await expectStatus(context, proxy, HEALTHZ, 503, 'while IPv6 cannot sync');
+        }
+      };
+      await proxy.eventually(failsDespiteIPv4, { families, extraMs: 2 * proxy.parts.timing.retryMs });
+    },
+  },
+  {
+    id: 'kube-proxy/health/dual-stack-check-port',
+    level: 'should',
+    title: 'The health check port of a dual-stack Service answers in both families, and is not bound twice',
+    about: 'One listener for both families passes, and so does one for each.',
+    source: reported(114702),
+    catches: ['health-check-port-clash'],
+    async run(context) {
+      const proxy = await context.rig.start(
+        {
+          mode: context.usualMode,
+          nodes: [{ ips: NODE_IPS }],
+          beforeStart: (host) => host.ip(NODE_IPS.map((address) => `address add ${address} dev lo`)),
+        },
+        context,
+      );
+      const spec = { externalTrafficPolicy: 'Local', healthCheckNodePort: HEALTH_CHECK_PORT };
+      proxy.publish(proxy.service({ type: 'LoadBalancer', spec }));
+      await proxy.settle();
+      for (const host of [NODE_IPS[0], `[${NODE_IPS[1]}]`]) {
+        const url = `http://${host}:${HEALTH_CHECK_PORT}/healthz`;
+        await proxy.eventually(() => expectStatus(context, proxy, url, 200, 'with a local endpoint'));
+      }
+      const clash = proxy.process.log.since(0).find((line) => /address already in use/.test(line));
+      check(clash === undefined, `port ${HEALTH_CHECK_PORT} to be bound without an error`, clash ?? '');
+    },
+  },
+];

@@ -1,0 +1,3 @@
+import { binaryMode } from './binary-mode.js';
+
+export const modes = { binary: binaryMode };

@@ -1,0 +1,230 @@
+import { setTimeout as pause } from 'node:timers/promises';
+import { check, Violation } from '../../harness/model/outcomes.js';
+import { describeExit } from '../../harness/process/launch.js';
+import { pollUntil } from '../../harness/support/wait.js';
+import type { Context, ProxyScenario } from './context.js';
+import { mentions } from './rig/kernel-rules.js';
+import { nodeIPsInRules } from './rig/node-ips.js';
+import { NODE_NAME, nodeObject, type NodeSpec } from './rig/objects.js';
+import type { Proxy } from './rig/proxy.js';
+import type { StartOptions } from './rig/rig.js';
+import { reported, watching } from './sources.js';
+
+const NODE = { ips: ['192.168.1.1'], podCIDRs: ['172.20.1.0/24'] };
+const NEW_POD_CIDR = { ...NODE, podCIDRs: ['172.20.2.0/24'] };
+const USES_POD_CIDR = { config: { detectLocalMode: 'NodeCIDR' } };
+const LONGEST_DELAY_MS = 2000;
+
+const start = (context: Context, options: Partial<StartOptions> = {}): Promise<Proxy> =>
+  context.rig.start({ mode: context.usualMode, nodes: [NODE], families: ['IPv4'], ...options }, context);
+
+/** Waits for a request about nodes, from index `from` on. */
+async function asksForNodes(proxy: Proxy, from = 0): Promise<void> {
+  const { timing } = proxy.parts;
+  const hasAsked = (): boolean => proxy.api.requests.slice(from).some(({ resource }) => resource === 'nodes');
+  await pollUntil(() => hasAsked() || proxy.process.exit, timing);
+  checkAlive(proxy);
+  check(hasAsked(), 'a request for its Node', `none in ${timing.timeoutMs / 1000} s`);
+}
+
+function checkAlive({ process: { exit } }: Proxy): void {
+  if (exit) throw new Violation('kube-proxy to go on', `that it ${describeExit(exit)}`);
+}
+
+async function running(context: Context, options?: Partial<StartOptions>): Promise<Proxy> {
+  const proxy = await start(context, options);
+  await proxy.sync();
+  return proxy;
+}
+
+function putNode({ step }: Context, proxy: Proxy, node: NodeSpec): void {
+  step({
+    action: `write the Node ${node.name ?? NODE_NAME}`,
+    input: { ips: [...node.ips], podCIDRs: [...(node.podCIDRs ?? [])] },
+  });
+  proxy.api.store.put(nodeObject(node));
+}
+
+/** Completes the Node a while after kube-proxy has first looked for it. */
+async function startedEarly(context: Context, options: Partial<StartOptions>): Promise<Proxy> {
+  const proxy = await start(context, options);
+  await asksForNodes(proxy);
+  await pause(Math.min(context.rig.timing.patienceMs, LONGEST_DELAY_MS), undefined, {
+    signal: context.signal,
+  });
+  putNode(context, proxy, NODE);
+  return proxy;
+}
+
+async function expectNodeIP(proxy: Proxy, others: string[] = []): Promise<void> {
+  const { IPv4 } = await nodeIPsInRules(proxy, [...NODE.ips, ...others]);
+  check(IPv4 === NODE.ips[0], `the node IP ${NODE.ips[0]} in its rules`, IPv4);
+}
+
+async function expectSurvival(proxy: Proxy): Promise<void> {
+  await proxy.settle().finally(() => checkAlive(proxy));
+}
+
+/** `change` is named as in "after …". Changes with the same `cause` that it sits out are one failure. */
+async function expectExit(proxy: Proxy, change: string, cause = change): Promise<void> {
+  const since = performance.now();
+  const exit = await proxy.exit();
+  const expected = `kube-proxy to exit with a failure after ${change}`;
+  if (exit) return check(exit.code !== 0, expected, 'status 0, on which a supervisor may not restart it');
+  const said = proxy.process.log.since(since).find((line) => /node/i.test(line));
+  const seen = `that it went on running, and ${said ? `logged: ${said.replace(/^\w\d{4} [^\]]*\] /, '')}` : 'logged nothing about the node'}`;
+  throw new Violation(expected, seen, { cause });
+}
+
+function afterBrokenWatch(how: 'drop' | 'expire'): ProxyScenario['run'] {
+  return async (context) => {
+    const proxy = await running(context, USES_POD_CIDR);
+    const { api } = proxy;
+    const breakWatches = async (plural?: string): Promise<number> => {
+      await pollUntil(() => api.watches.count('nodes'), context.rig.timing);
+      context.step({ action: `${how} the watches of ${plural ?? 'all resources'}` });
+      api.watches[how](plural);
+      return api.requests.length;
+    };
+    await asksForNodes(proxy, await breakWatches());
+    await expectSurvival(proxy);
+
+    const from = await breakWatches('nodes');
+    putNode(context, proxy, NEW_POD_CIDR);
+    await asksForNodes(proxy, from).catch((error: unknown) => proxy.process.exit ?? Promise.reject(error));
+    await expectExit(proxy, 'its pod CIDR changed while it had no watch', 'pod CIDR change');
+  };
+}
+
+const scenario = (name: string, rest: Omit<ProxyScenario, 'id' | 'level'>): ProxyScenario => ({
+  id: `kube-proxy/node-manager/${name}`,
+  level: 'must',
+  ...rest,
+});
+
+export const nodeManagerScenarios = [
+  scenario('waits-for-node', {
+    title: 'It waits for its Node to exist, and takes its address',
+    source: reported(130837),
+    catches: ['does-not-wait-for-node'],
+    run: async (context) => expectNodeIP(await startedEarly(context, { nodes: [] })),
+  }),
+  scenario('waits-for-addresses', {
+    title: 'It waits for its Node to have an address',
+    source: reported(130837),
+    catches: ['does-not-wait-for-addresses'],
+    run: async (context) => expectNodeIP(await startedEarly(context, { nodes: [{ ips: [] }] })),
+  }),
+  scenario('waits-for-pod-cidr', {
+    title: 'In NodeCIDR mode, it waits for its Node to have a pod CIDR',
+    source: reported(130837),
+    catches: ['does-not-wait-for-pod-cidr'],
+    async run(context) {
+      const proxy = await startedEarly(context, { ...USES_POD_CIDR, nodes: [{ ips: NODE.ips }] });
+      await proxy.sync();
+      check(
+        mentions(await proxy.rules('IPv4'), NODE.podCIDRs[0]!),
+        `${NODE.podCIDRs[0]} in its rules`,
+        'none with it',
+      );
+    },
+  }),
+  scenario('ignores-other-nodes', {
+    title: 'Other Nodes may come, change and go',
+    source: reported(130837),
+    catches: ['watches-all-nodes'],
+    async run(context) {
+      const other = { name: 'another-node', ips: ['192.168.1.2'], podCIDRs: ['172.20.3.0/24'] };
+      const proxy = await start(context, { ...USES_POD_CIDR, nodes: [other, NODE] });
+      await expectNodeIP(proxy, other.ips);
+      putNode(context, proxy, { ...NEW_POD_CIDR, name: other.name, ips: ['192.168.1.3'] });
+      putNode(context, proxy, { ...other, name: 'third-node' });
+      proxy.api.store.remove('nodes', other.name);
+      await expectSurvival(proxy);
+    },
+  }),
+  scenario('ignores-unrelated-updates', {
+    title: 'It goes on when its Node gets labels, conditions, and addresses that are not its node IPs',
+    source: reported(130837),
+    catches: ['exits-on-any-node-update'],
+    async run(context) {
+      const proxy = await running(context, USES_POD_CIDR);
+      const addresses = [
+        { type: 'Hostname', address: NODE_NAME },
+        { type: 'ExternalIP', address: '203.0.113.1' },
+        { type: 'InternalIP', address: NODE.ips[0] },
+        { type: 'InternalIP', address: '192.168.7.1' },
+      ];
+      const metadata = { name: NODE_NAME, labels: { rack: '7' }, annotations: { note: 'moved' } };
+      const status = { addresses, conditions: [{ type: 'Ready', status: 'False' }] };
+      context.step({ action: `write the Node ${NODE_NAME}`, input: { metadata, status } });
+      proxy.api.store.put({ ...nodeObject(NODE), metadata, status });
+      await expectSurvival(proxy);
+    },
+  }),
+  scenario('ignores-unused-pod-cidr', {
+    title: 'Outside NodeCIDR mode, it goes on when its pod CIDR changes',
+    source: reported(130837),
+    catches: ['exits-on-unused-pod-cidr'],
+    async run(context) {
+      const proxy = await running(context);
+      putNode(context, proxy, NEW_POD_CIDR);
+      await expectSurvival(proxy);
+    },
+  }),
+  scenario('exits-on-ip-change', {
+    title: "It exits when the node's IPs change",
+    about:
+      'It changes the address of a single-stack Node, and then only the second address of a dual-stack one.',
+    source: reported(138183),
+    catches: ['survives-ip-change', 'watches-primary-ip-only'],
+    async run(context) {
+      const changes = [
+        [['192.168.1.1'], ['192.168.1.9']],
+        [
+          ['192.168.1.1', 'fd00:1234::1'],
+          ['192.168.1.1', 'fd00:1234::9'],
+        ],
+      ] as const;
+      for (const [before, ips] of changes) {
+        const proxy = await running(context, { nodes: [{ ips: before }] });
+        putNode(context, proxy, { ips });
+        await expectExit(proxy, `its node IP changed from ${before.at(-1)} to ${ips.at(-1)}`);
+      }
+    },
+  }),
+  scenario('exits-on-pod-cidr-change', {
+    title: 'In NodeCIDR mode, it exits when its pod CIDR changes',
+    source: reported(111344),
+    catches: ['survives-pod-cidr-change'],
+    async run(context) {
+      const proxy = await running(context, USES_POD_CIDR);
+      putNode(context, proxy, NEW_POD_CIDR);
+      await expectExit(proxy, 'its pod CIDR changed', 'pod CIDR change');
+    },
+  }),
+  scenario('exits-on-node-deletion', {
+    title: 'It exits when its Node is deleted',
+    source: reported(138183),
+    catches: ['survives-node-deletion'],
+    async run(context) {
+      const proxy = await running(context);
+      await pollUntil(() => proxy.api.watches.count('nodes'), context.rig.timing);
+      context.step({ action: `delete the Node ${NODE_NAME}` });
+      proxy.api.store.remove('nodes', NODE_NAME);
+      await expectExit(proxy, 'its Node was deleted');
+    },
+  }),
+  scenario('resumes-dropped-watch', {
+    title: 'When its watches are cut, it goes on and misses no change',
+    source: watching,
+    catches: ['exits-on-dropped-watch'],
+    run: afterBrokenWatch('drop'),
+  }),
+  scenario('relists-after-expired-watch', {
+    title: 'When its watches expire with 410 Gone, it lists again and misses no change',
+    source: watching,
+    catches: ['misses-changes-after-expiry'],
+    run: afterBrokenWatch('expire'),
+  }),
+];

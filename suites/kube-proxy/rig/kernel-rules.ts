@@ -1,0 +1,41 @@
+// What the kernel holds. kube-proxy's own log and /healthz claim a sync that has not happened.
+import { machineLacks, type Skip } from '../../../harness/model/outcomes.js';
+import { describeOutcome, findProgram, runCommand, runTool } from '../../../harness/process/run-command.js';
+import type { Host } from '../../../harness/sandbox/host.js';
+import type { Family } from './objects.js';
+
+export const PROXY_MODES = ['nftables', 'iptables'] as const;
+export type ProxyMode = (typeof PROXY_MODES)[number];
+
+const NAT_CHAIN = 'add table ip6 trial; add chain ip6 trial nat { type nat hook prerouting priority 0; }';
+const TRIALS: Record<ProxyMode, string[]> = {
+  nftables: ['nft', '--check', NAT_CHAIN],
+  iptables: ['ip6tables', '--wait', '--table', 'nat', '--list-rules'],
+};
+
+export async function whyMachineLacks(mode: ProxyMode): Promise<Skip | undefined> {
+  const [program] = TRIALS[mode];
+  if (!findProgram(program!)) return machineLacks(program!, `install ${mode}`);
+  const outcome = await runCommand(TRIALS[mode]);
+  if (outcome.code === 0) return undefined;
+  return machineLacks(`NAT in ${mode} (${program} ${describeOutcome(outcome)})`, 'load its kernel modules');
+}
+
+/** One family's rules, as text. */
+export function readRules(host: Host, mode: ProxyMode, family: Family): Promise<string> {
+  const ip = family === 'IPv4' ? 'ip' : 'ip6';
+  return runTool(host.enter(mode === 'nftables' ? ['nft', 'list', 'ruleset'] : [`${ip}tables-save`]));
+}
+
+/** The address as a whole word. A port may follow one of IPv4. */
+function word(address: string): string {
+  return `(?<![\\w.:])${address.replaceAll('.', '\\.')}(?![\\w.${address.includes(':') ? ':' : ''}])`;
+}
+
+export function mentions(rules: string, address: string): boolean {
+  return new RegExp(word(address)).test(rules);
+}
+
+export function matchesSource(rules: string, address: string): boolean {
+  return new RegExp(`(-s |saddr (!= )?(\\{[^}]*)?)${word(address)}`).test(rules);
+}

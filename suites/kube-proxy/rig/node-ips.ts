@@ -1,0 +1,42 @@
+// How a running kube-proxy gives away what it takes for its node's addresses.
+import { matchesSource } from './kernel-rules.js';
+import { familyOf, type Family } from './objects.js';
+import type { Proxy } from './proxy.js';
+
+const USUAL_SUSPECTS = ['127.0.0.1', '::1', '0.0.0.0', '::'];
+
+/**
+ * A load balancer whose source ranges hold the node IP also admits its own address as a source.
+ * So each candidate gets a load balancer with just that address for its range.
+ */
+export async function nodeIPsInRules(
+  proxy: Proxy,
+  candidates: readonly string[],
+  extraMs = 0,
+): Promise<Record<Family, string>> {
+  const { families } = proxy.parts;
+  const probes = [...new Set([...candidates, ...USUAL_SUSPECTS])].map((address) => {
+    const family = familyOf(address);
+    const spec = { loadBalancerSourceRanges: [`${address}/${family === 'IPv4' ? 32 : 128}`] };
+    return {
+      address,
+      family,
+      service: proxy.publish(proxy.service({ families: [family], type: 'LoadBalancer', spec })),
+    };
+  });
+  await proxy.sync({ extraMs });
+  const seen = { IPv4: 'none', IPv6: 'none' };
+  for (const family of families) {
+    const rules = await proxy.rules(family);
+    const admitted = probes.filter(
+      (probe) => probe.family === family && matchesSource(rules, probe.service.balancerIP(family)),
+    );
+    seen[family] = admitted.map(({ address }) => address).join(' and ') || 'none';
+  }
+  return seen;
+}
+
+export function primaryFamilyInLog({ process }: Proxy): string | undefined {
+  const line = process.log.since(0).find((text) => /running in (dual|single)-stack mode/.test(text));
+  return /ipFamily\W+(IPv[46])/.exec(line ?? '')?.[1];
+}

@@ -1,0 +1,42 @@
+import { UsageError } from '../../harness/model/outcomes.js';
+import type { Settings, Suite } from '../../harness/model/suite.js';
+import { duration, flag, flagName, path, repeatable, text } from '../../harness/options/spec.js';
+
+const options = {
+  bin: path('PATH', 'the kube-proxy to test'),
+  patience: duration('how long it may take to act on a change, such as by exiting (default: 5s)'),
+  check: path('FILE', 'check a KubeProxyConfiguration, bare or in a ConfigMap, with no binary'),
+  nodeIp: {
+    ...repeatable(text('IP', "with --check: the node's addresses, in the Node's order")),
+    aliases: ['node-ips'],
+  },
+  podCidr: { ...repeatable(text('CIDR', "with --check: the Node's pod CIDRs")), aliases: ['pod-cidrs'] },
+  node: path('FILE', 'with --check: take addresses and pod CIDRs from this Node object'),
+  singleStack: flag('with --check: the host can hold rules for its primary family only'),
+};
+
+export type ProxySettings = Settings<typeof options>;
+
+export const suite: Suite<typeof options> = {
+  name: 'kube-proxy',
+  summary: 'test a kube-proxy, or check its configuration',
+  options,
+  takes: {
+    command: 'a kube-proxy with flags of its own; --config FILE is added unless {config} stands for it',
+  },
+  programs: [
+    { name: 'nft', debianPackage: 'nftables', neededFor: "kube-proxy's nftables mode" },
+    { name: 'iptables-restore', debianPackage: 'iptables', neededFor: "kube-proxy's iptables mode" },
+  ],
+  module: new URL('./modes.js', import.meta.url),
+  plan(settings) {
+    const { bin, check, command } = settings;
+    if ([bin, check, command[0]].filter((given) => given !== undefined).length !== 1) {
+      throw new UsageError('give one of --bin PATH, --check FILE and -- COMMAND…');
+    }
+    if (check !== undefined) return { mode: 'check' };
+    const stray = (['nodeIp', 'podCidr', 'node', 'singleStack'] as const).find((key) => key in settings);
+    if (stray) throw new UsageError(`--${flagName(stray)} goes with --check FILE`);
+    return { mode: 'binary', sandbox: { network: 'private', required: true } };
+  },
+};
