@@ -4,19 +4,22 @@ import { serveRecorded, type RecordedServer, type RecordedServerOptions } from '
 
 export const DEFAULT_PLUGIN_NAME = 'strict.kubeproof.example';
 
-export interface StrictPluginOptions extends RecordedServerOptions {
+export interface PluginIdentity {
   name?: string;
   nodeId?: string;
   topology?: Record<string, string>;
   maxVolumes?: number;
+}
+
+export interface StrictPluginOptions extends PluginIdentity, RecordedServerOptions {
   /** More methods, or ones that replace the plugin's own. Make them with `routesOf`. */
   routes?: readonly Route[];
 }
 
-/** A CSI plugin with all that registration needs. Its profile is `h2`, the strictest, unless another is given. */
-export function startStrictPlugin(options: StrictPluginOptions): Promise<RecordedServer> {
-  const { name = DEFAULT_PLUGIN_NAME, nodeId = 'node-1', topology, maxVolumes = 0, routes = [] } = options;
-  const own = [
+/** The Identity service, and the part of the Node service that registration needs. */
+export function pluginRoutes(identity: PluginIdentity): Route[] {
+  const { name = DEFAULT_PLUGIN_NAME, nodeId = 'node-1', topology, maxVolumes = 0 } = identity;
+  return [
     ...routesOf(Identity, {
       getPluginInfo: () => ({ name, vendorVersion: '1.0.0' }),
       getPluginCapabilities: () => ({}),
@@ -31,5 +34,10 @@ export function startStrictPlugin(options: StrictPluginOptions): Promise<Recorde
       }),
     }),
   ];
-  return serveRecorded([...own, ...routes], { ...options, profile: options.profile ?? 'h2' });
+}
+
+/** Its profile is `h2`, the strictest, unless another is given. */
+export function startStrictPlugin(options: StrictPluginOptions): Promise<RecordedServer> {
+  const { routes = [], profile = 'h2' } = options;
+  return serveRecorded([...pluginRoutes(options), ...routes], { ...options, profile });
 }

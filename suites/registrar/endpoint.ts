@@ -1,0 +1,103 @@
+import { rmSync } from 'node:fs';
+import { normalize } from 'node:path';
+import { identityOf } from '../../fakes/kubelet-registrar/sockets.js';
+import { check, notApplicable, Violation } from '../../harness/model/outcomes.js';
+import { mentions } from './command.js';
+import { awaitOffer, sidecar, start, type Context, type Offer, type RegistrarScenario } from './context.js';
+import { withoutScheme } from './pod.js';
+import { sidecarManual } from './sources.js';
+
+const quoted = (endpoint: string): string => (endpoint === '' ? 'an empty endpoint' : `'${endpoint}'`);
+
+function checkPassedOn({ pod }: Context, endpoint: string): void {
+  const { kubeletPath, socket } = pod.given;
+  // A command that does not use our registration path may have given any other.
+  const otherwiseTold = mentions(pod.spec.command, 'kubeletPath')
+    ? endpoint === `unix://${kubeletPath}` && pod.isInArguments(endpoint)
+    : endpoint === socket || pod.isInArguments(endpoint);
+  const holds = normalize(endpoint) === kubeletPath || otherwiseTold;
+  check(holds, `the registration path ${kubeletPath}`, quoted(endpoint));
+}
+
+/** Checks the endpoint that GetInfo gave, and returns the path at which we can reach it. */
+export async function servedEndpoint(
+  context: Context,
+  { socket, info: { endpoint } }: Offer,
+): Promise<string> {
+  const { pod, kind } = context;
+  if (kind === 'sidecar') {
+    checkPassedOn(context, endpoint);
+    return pod.given.socket;
+  }
+  if (endpoint === '') return socket;
+  check(
+    endpoint.startsWith('/'),
+    'an absolute path with no scheme, which is all that a kubelet can dial',
+    quoted(endpoint),
+  );
+  const path = await pod.whileRunning(() => {
+    const located = pod.locate(endpoint);
+    return located !== undefined && identityOf(located) && located;
+  });
+  if (!path) throw new Violation(`the plugin's socket at ${endpoint}`, 'none that it had made');
+  return path;
+}
+
+export const endpointScenarios: RegistrarScenario[] = [
+  {
+    id: 'registrar/endpoint/path',
+    level: 'must',
+    title: "GetInfo gives the path at which the kubelet finds the plugin's socket",
+    source: sidecarManual('Required arguments'),
+    catches: ['reports-csi-address', 'reports-endpoint-with-scheme'],
+    about:
+      'A sidecar gives its registration path, which differs from the path that it dials. A plugin gives an ' +
+      'absolute path at which it listens, or nothing if it serves on the registration socket.',
+    alone: true,
+    async run(context) {
+      const offer = await start(context);
+      await servedEndpoint(context, offer);
+      const { endpoint } = offer.info;
+      return endpoint.startsWith('unix:')
+        ? `it passes on ${endpoint} as told, but a kubelet can dial only a bare path`
+        : undefined;
+    },
+  },
+  {
+    id: 'registrar/endpoint/unix-scheme',
+    level: 'should',
+    title: 'A registration path of the form unix:///PATH still names the same socket',
+    source: sidecarManual('Required arguments'),
+    catches: ['mangles-unix-scheme'],
+    about:
+      'The sidecar may pass it on, strip the scheme, or refuse to start. Released kubelets can dial only the bare path.',
+    needs: [sidecar],
+    async run(context) {
+      const { pod, given } = context;
+      const path = pod.given.kubeletPath;
+      const offer = await start(context);
+      await given('registrar/endpoint/path', () => servedEndpoint(context, offer));
+      if (normalize(offer.info.endpoint) !== path)
+        throw notApplicable('the command gives a registration path of its own');
+
+      await pod.process.kill();
+      for (const socket of pod.sockets()) rmSync(socket);
+      pod.given.kubeletPath = `unix://${path}`;
+      await pod.launch();
+      const second = await awaitOffer(context);
+      if (typeof second === 'string') {
+        check(pod.process.exit?.code, 'a socket that answers GetInfo, or an exit with an error', second);
+        return 'it refuses to start';
+      }
+      const { endpoint } = second.info;
+      check(
+        normalize(withoutScheme(endpoint)) === path,
+        `${path}, with or without unix://`,
+        quoted(endpoint),
+      );
+      return endpoint.startsWith('unix:')
+        ? 'it passes the scheme on, which released kubelets cannot dial'
+        : 'it strips the scheme';
+    },
+  },
+];

@@ -1,0 +1,99 @@
+import { lstatSync } from 'node:fs';
+import { basename, join, relative } from 'node:path';
+import { identityOf } from '../../fakes/kubelet-registrar/sockets.js';
+import { startRegistrationSocket } from '../../fakes/strict-plugin/registration-socket.js';
+import { check } from '../../harness/model/outcomes.js';
+import { expectOffer, start, type Offer, type RegistrarScenario } from './context.js';
+import { pluginWatcher, sidecarCode } from './sources.js';
+
+const WRITABLE_BY_OTHERS = 0o002;
+
+export function checkVisible({ socket }: Offer): void {
+  const name = basename(socket);
+  check(
+    !name.startsWith('.'),
+    'a name that does not start with a dot, since the kubelet ignores those',
+    name,
+  );
+}
+
+export const socketScenarios: RegistrarScenario[] = [
+  {
+    id: 'registrar/socket/visible',
+    level: 'must',
+    title: "The socket's name does not start with a dot",
+    source: pluginWatcher('Plugin Discovery'),
+    catches: ['hidden-socket'],
+    run: async (context) => checkVisible(await start(context)),
+  },
+  {
+    id: 'registrar/socket/name',
+    level: 'should',
+    title: 'The socket is named after the plugin',
+    source: pluginWatcher('Plugin Discovery'),
+    catches: ['generic-socket-name'],
+    about: 'NAME.sock and NAME-ANYTHING.sock pass, and so does any socket in a subfolder called NAME.',
+    async run(context) {
+      const offer = await start(context);
+      await context.given('registrar/socket/visible', async () => checkVisible(offer));
+      const { name } = offer.info;
+      const path = relative(context.pod.given.registry, offer.socket);
+      const file = basename(path);
+      const named = file === `${name}.sock` || (file.startsWith(`${name}-`) && file.endsWith('.sock'));
+      check(named || path.split('/').includes(name), `a name such as ${name}-reg.sock`, path);
+    },
+  },
+  {
+    id: 'registrar/socket/private',
+    level: 'should',
+    title: 'Other users cannot connect to the socket',
+    source: sidecarCode('node_register.go'),
+    catches: ['open-socket'],
+    about:
+      'Whoever can connect can tell the target that its registration failed. The target starts with the umask 022.',
+    async run(context) {
+      const { mode } = lstatSync((await start(context)).socket);
+      const seen = `the mode 0${(mode & 0o777).toString(8)}`;
+      check(!(mode & WRITABLE_BY_OTHERS), 'a socket that others cannot write to, such as 0700', seen);
+    },
+  },
+  {
+    id: 'registrar/socket/stale',
+    level: 'must',
+    title: 'After a SIGKILL, the next start replaces the socket that was left behind',
+    source: pluginWatcher('Plugin Discovery'),
+    catches: ['keeps-stale-socket'],
+    async run(context) {
+      await start(context);
+      await context.pod.process.kill();
+      context.step({ action: 'SIGKILL' });
+      await context.pod.launch();
+      await expectOffer(context, ' after a restart');
+    },
+  },
+  {
+    id: 'registrar/socket/spares-others',
+    level: 'interop',
+    title: "Another plugin's socket is left alone, at the start and at the end",
+    source: pluginWatcher('gRPC Service Overview'),
+    catches: ['clears-folder'],
+    about: 'The kubelet deregisters a plugin whose socket is removed.',
+    async run(context) {
+      const { pod, defer } = context;
+      const path = join(pod.given.registry, 'neighbour.example.org-reg.sock');
+      const neighbour = await startRegistrationSocket({
+        endpoint: { path },
+        info: { name: 'neighbour.example.org' },
+      });
+      defer(() => neighbour.close());
+      pod.strangers.add(path);
+      const identity = identityOf(path);
+      const checkSpared = (when: string): void =>
+        check(identityOf(path) === identity, `${basename(path)} to stay`, `that it was removed ${when}`);
+      await start(context);
+      checkSpared('at the start');
+      await pod.process.stop(context.quietMs);
+      checkSpared('after SIGTERM');
+    },
+  },
+];

@@ -1,0 +1,128 @@
+import { SOUND_DIALLING } from '../../fakes/kubelet-registrar/generations.js';
+import { shakeHands, type Handshake } from '../../fakes/kubelet-registrar/handshake.js';
+import { startKubeletRegistrar } from '../../fakes/kubelet-registrar/registrar.js';
+import { identityOf } from '../../fakes/kubelet-registrar/sockets.js';
+import { check, Violation } from '../../harness/model/outcomes.js';
+import { formatDuration } from '../../harness/options/units.js';
+import {
+  expectOffer,
+  onlyForCsi,
+  start,
+  type Context,
+  type Offer,
+  type RegistrarScenario,
+} from './context.js';
+import { servedEndpoint } from './endpoint.js';
+import { checkType, checkVersions } from './info.js';
+import { checkVisible } from './socket.js';
+import { pluginWatcher, sidecarCode } from './sources.js';
+
+const REASON = 'RegisterPlugin error -- plugin registration failed with err: kubeproof refuses it on purpose';
+
+/** A new fake kubelet finds the socket by itself, and tries until it has registered it. */
+async function expectRegistration(context: Context, offer: Offer, expected: string): Promise<void> {
+  const { pod, given, step } = context;
+  await given('registrar/info/type', async () => checkType(context, offer.info));
+  await given('registrar/info/versions', async () => checkVersions(offer.info));
+  await given('registrar/socket/visible', async () => checkVisible(offer));
+  const endpoint = await given('registrar/endpoint/path', () => servedEndpoint(context, offer));
+
+  let last: Handshake | undefined;
+  const kubelet = startKubeletRegistrar({
+    directory: pod.given.registry,
+    generation: SOUND_DIALLING,
+    timeoutMs: pod.spec.timeoutMs,
+    locate: () => endpoint,
+    onEvent(event) {
+      if (event.type === 'call') step(event.call);
+      if (event.type === 'handshake' && event.socket === offer.socket && last?.status !== 'registered')
+        last = event.result;
+    },
+  });
+  await pod.whileRunning(() => last?.status === 'registered').finally(() => kubelet.close());
+  if (last?.status === 'registered') return;
+  const seen = [last?.reason, pod.ending()].filter(Boolean).join('; ');
+  throw new Violation(expected, `that ${seen || 'the handshake never ended'}`);
+}
+
+/** Starts the target and registers it. */
+export async function register(context: Context): Promise<Offer> {
+  const offer = await start(context);
+  await context.given('registrar/status/registers', () =>
+    expectRegistration(context, offer, 'a registration'),
+  );
+  return offer;
+}
+
+async function expectToStay(context: Context, { socket }: Offer): Promise<void> {
+  const { pod, quietMs } = context;
+  const identity = identityOf(socket);
+  const removed = await pod.whileRunning(() => identityOf(socket) !== identity, quietMs);
+  check(
+    !removed && !pod.ending(),
+    'it to go on serving its socket',
+    `that ${pod.ending() ?? 'it removed the socket'}`,
+  );
+}
+
+export const statusScenarios: RegistrarScenario[] = [
+  {
+    id: 'registrar/status/registers',
+    level: 'must',
+    title: 'A kubelet that watches the folder registers the plugin, which takes the notice and stays',
+    source: pluginWatcher('gRPC Service Lifecycle'),
+    catches: ['notice-unimplemented', 'exits-once-registered'],
+    about: 'The fake kubelet calls GetInfo, validates, calls NodeGetInfo and sends NotifyRegistrationStatus.',
+    alone: true,
+    run: async (context) => expectToStay(context, await register(context)),
+  },
+  {
+    id: 'registrar/status/kubelet-restart',
+    level: 'must',
+    title: 'A kubelet that restarts can register the plugin again',
+    source: pluginWatcher('Plugin Discovery'),
+    catches: ['registers-once'],
+    async run(context) {
+      await expectRegistration(context, await register(context), 'a second registration');
+    },
+  },
+  {
+    id: 'registrar/status/refusal',
+    level: 'should',
+    title: 'A refused CSI plugin exits with an error, or makes its socket anew',
+    source: sidecarCode('main.go'),
+    catches: ['ignores-refusal', 'exits-zero-on-refusal'],
+    about:
+      'A kubelet may not try the same socket again after a refusal, so a target that carries on can stay ' +
+      'unregistered for good. It need not answer the notice.',
+    alone: true,
+    async run(context) {
+      const { pod, signal, step } = context;
+      const { timeoutMs } = pod.spec;
+      const offer = await start(context);
+      onlyForCsi(context, offer);
+      const identity = identityOf(offer.socket);
+      await context.given('registrar/status/registers', async () => {
+        const options = {
+          dialling: SOUND_DIALLING,
+          timeoutMs,
+          signal,
+          onCall: step,
+          objection: () => REASON,
+        };
+        const result = await shakeHands(offer.socket, options);
+        if (result.status === 'failed') throw new Violation('an answer to GetInfo', result.reason);
+      });
+
+      const isNew = (socket: string): boolean => ![undefined, identity].includes(identityOf(socket));
+      if (await pod.whileRunning(() => pod.sockets().some(isNew))) {
+        await expectOffer(context, ' once it listens again');
+        return 'it makes its socket anew';
+      }
+      const ending = pod.ending();
+      const seen = ending ? `that ${ending}` : `no change within ${formatDuration(timeoutMs)}`;
+      check(ending && pod.process.exit?.code !== 0, 'an exit with an error, or a new socket', seen);
+      return ending;
+    },
+  },
+];
