@@ -4,6 +4,7 @@ import { routesOf, type Route } from '../../harness/grpc/service.js';
 import type { Http2Event } from '../../harness/http2/events.js';
 import type { ProfileName } from '../../harness/http2/profiles.js';
 import { ImageService, RuntimeService } from '../../harness/protocol/generated/cri_pb.js';
+import { Recording } from '../strict-plugin/recording.js';
 import { imageHandlers } from './images.js';
 import { Pods, type ContainerRecord } from './pods.js';
 
@@ -18,6 +19,8 @@ export interface CriOptions {
 }
 
 export interface Cri {
+  /** Its HTTP/2 frames, requests and refusals. */
+  recording: Recording;
   /** The containers that exist now, in the order of their creation. */
   containers(): ContainerRecord[];
   /** Drops its connections and comes back with no sandboxes and no containers, as after a reboot. */
@@ -60,10 +63,16 @@ export async function startCri({ socket, profile, onEvent }: CriOptions): Promis
       return route.handle(request, call);
     },
   }));
+  const recording = new Recording();
+  const record = (event: Http2Event): void => {
+    recording.take(event);
+    onEvent?.(event);
+  };
   const serve = (): ReturnType<typeof serveGrpc> =>
-    serveGrpc({ path: socket }, [...routes, ...routes.map(asV1alpha2)], { profile, onEvent });
+    serveGrpc({ path: socket }, [...routes, ...routes.map(asV1alpha2)], { profile, onEvent: record });
   let server = await serve();
   return {
+    recording,
     containers: () => pods.containers,
     async restart() {
       await server.close();

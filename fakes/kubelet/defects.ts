@@ -19,7 +19,7 @@ export const defects = {
   'ignores-subfolders': 'watches only the top of the registration folder',
   'registers-dot-files': 'calls sockets whose name begins with a dot',
   'keeps-removed-plugin': 'leaves a plugin in the CSINode when its socket is removed',
-  'never-retries-registration': 'gives up on a plugin after one failure',
+  'never-retries-registration': 'gives up on a plugin whose GetInfo has failed',
   'stale-socket-stalls-registration': 'waits for ever on a dead socket that it finds at its start',
 
   'accepts-empty-name': 'registers a plugin with no name',
@@ -34,10 +34,12 @@ export const defects = {
 
   'registers-each-path-once': 'ignores a socket that comes back under the same name',
   'misses-replaced-socket': 'does not notice a socket that is replaced within a second',
+  'remembers-refusal': 'refuses for ever a name that it has refused once',
   'ignores-existing-sockets': 'misses the sockets that are there before it starts',
   'forgets-volumes-on-restart': 'does not look for the volumes of its earlier life',
 
   'container-gets-staging-path': 'gives a container the staging path in place of the target path',
+  'starts-pod-before-publish': 'starts a pod, and publishes its volume afterwards',
   'publishes-before-stage': 'calls NodePublishVolume first, and NodeStageVolume after it',
   'stages-without-capability': 'calls NodeStageVolume on a plugin that does not advertise it',
   'stages-twice-at-once': 'has two NodeStageVolume calls for one volume under way',
@@ -46,6 +48,7 @@ export const defects = {
   'publish-omits-staging-path': 'leaves staging_target_path out of NodePublishVolume',
   'target-parent-missing': "does not make the target path's parent",
   'drops-mount-flags': "leaves the volume's mount options out of its capability",
+  'always-single-node-writer': 'asks for SINGLE_NODE_WRITER, whatever the access mode of the volume',
   'drops-read-only': 'publishes a read-only volume as writable',
   'drops-secrets': "does not pass the volume's secrets",
   'logs-secrets': 'writes the secrets of a call to its log',
@@ -64,6 +67,7 @@ export const defects = {
 
 export const variations = {
   'authority-with-port': 'sends localhost:80 as :authority',
+  'retries-refused-plugin': 'starts again on a plugin that it has refused, with no new socket',
   'repeats-calls': 'makes each volume call twice, one after the other',
   'undoes-before-retry': 'undoes a stage or a publish that failed, and then tries again',
 } as const;

@@ -9,6 +9,8 @@ const CSI_NODES = '/apis/storage.k8s.io/v1/csinodes';
 
 /** The registered CSI drivers, and their entries in the CSINode. */
 export class Drivers {
+  /** Every name that was ever refused. */
+  readonly refused = new Set<string>();
   readonly #endpoints = new Map<string, string>();
   readonly #entries = new Map<string, object>();
   readonly #writes = new Queue();

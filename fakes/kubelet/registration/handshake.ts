@@ -15,6 +15,7 @@ function objectionTo(plugin: PluginInfo, { has }: Kubelet, drivers: Drivers): st
     return `none of the versions ${versions.join(', ')} is supported`;
   if (endpoint === '' && has('refuses-empty-endpoint')) return 'the endpoint is empty';
   if (drivers.endpointOf(name) && !has('accepts-duplicate')) return `${name} is registered already`;
+  if (drivers.refused.has(name) && has('remembers-refusal')) return `${name} was refused before`;
   return undefined;
 }
 
@@ -28,8 +29,12 @@ async function nodeInfoAt(endpoint: string, kubelet: Kubelet): Promise<NodeInfo>
   return info;
 }
 
-/** Takes the plugin behind `socket` through registration. Returns its name, or throws why it is not registered. */
-export async function register(socket: string, kubelet: Kubelet, drivers: Drivers): Promise<string> {
+/** Takes the plugin behind `socket` through registration. Returns its name, or nothing if it was refused. */
+export async function register(
+  socket: string,
+  kubelet: Kubelet,
+  drivers: Drivers,
+): Promise<string | undefined> {
   const { has } = kubelet;
   const target = { peer: 'registration', endpoint: socket } as const;
   const notify = (pluginRegistered: boolean, error = ''): Promise<unknown> =>
@@ -42,8 +47,11 @@ export async function register(socket: string, kubelet: Kubelet, drivers: Driver
     if (objection) throw new Error(objection);
     await drivers.add(plugin.name, endpoint, await nodeInfoAt(endpoint, kubelet));
   } catch (error) {
+    kubelet.log(`refused ${socket}: ${messageOf(error)}`);
+    drivers.refused.add(plugin.name);
     if (!has('refuses-silently')) await notify(false, has('refuses-without-reason') ? '' : messageOf(error));
-    throw error;
+    if (has('retries-refused-plugin')) throw error;
+    return undefined;
   }
   try {
     if (!has('never-confirms-registration')) await notify(true);

@@ -40,7 +40,7 @@ export function watchPlugins(kubelet: Kubelet, drivers: Drivers): void {
 
   async function live(path: string, removed: AbortSignal, isOld: boolean): Promise<void> {
     const removal = new Promise((resolve) => removed.addEventListener('abort', resolve));
-    const attempt = (): Promise<string> => (stalled ? never() : register(path, kubelet, drivers));
+    const attempt = (): Promise<string | undefined> => (stalled ? never() : register(path, kubelet, drivers));
     const onError = async (error: unknown): Promise<void> => {
       log(`cannot register ${path}: ${messageOf(error)}`);
       // A socket's file is there a moment before it listens.
@@ -50,6 +50,7 @@ export function watchPlugins(kubelet: Kubelet, drivers: Drivers): void {
       if (!isDead && has('never-retries-registration')) await removal;
     };
     const name = await retry(attempt, onError, removed);
+    if (name === undefined) return;
     log(`registered ${name} at ${path}`);
     await removal;
     await drivers.remove(name);

@@ -121,17 +121,26 @@ export class KubeletNode {
       store.update('nodes', this.name, ({ status }) => Object.assign(status!, { conditions: [] }));
     await this.launch();
     const timeoutMs = startTimeoutMs(this.tools);
-    await pollUntil(() => this.ending ?? this.#isReady(), {
+    await pollUntil(() => this.ending ?? this.isReady, {
       timeoutMs,
       signal: this.tools.signal,
       slowestMs: 25,
     });
-    if (!this.ending && this.#isReady()) return;
+    if (!this.ending && this.isReady) return;
     if (this.ending) await this.#kubelet?.exited;
     const what = this.ending
       ? `${this.ending} before its node was ready`
       : `did not report its node ready within ${formatDuration(timeoutMs)}`;
     throw new CannotRun(`the kubelet ${what}`, this.log.tail());
+  }
+
+  /** As `start`, for a kubelet that has run before: so it is the kubelet's fault if it does not come up. */
+  async restart(): Promise<void> {
+    await this.kill();
+    await this.start().catch((error: unknown) => {
+      if (!(error instanceof CannotRun)) throw error;
+      throw new Violation('the kubelet to start again', `that ${error.message}`, { log: error.log });
+    });
   }
 
   /** As a crash would. The host, its mounts, the API server and the runtime stay. */
@@ -141,7 +150,7 @@ export class KubeletNode {
     await kubelet?.kill();
   }
 
-  #isReady(): boolean {
+  get isReady(): boolean {
     const conditions = (fieldOf(this.object, 'status.conditions') ?? []) as {
       type: string;
       status: string;
@@ -187,9 +196,9 @@ export class KubeletNode {
   }
 
   /** As `kubectl delete`: the kubelet stops the pod, and then removes the object. */
-  deletePod({ metadata }: ApiObject): void {
-    if (!this.api.store.get('pods', keyOf(metadata))) return;
-    this.api.store.update('pods', keyOf(metadata), (stored) =>
+  deletePod(deleted: ApiObject): void {
+    if (!this.hasPod(deleted)) return;
+    this.api.store.update('pods', keyOf(deleted.metadata), (stored) =>
       Object.assign(stored.metadata, { deletionTimestamp: timestamp(1), deletionGracePeriodSeconds: 1 }),
     );
   }
@@ -197,6 +206,10 @@ export class KubeletNode {
   /** As `kubectl delete --force`: the object is gone at once. */
   removePod({ metadata }: ApiObject): void {
     this.api.store.remove('pods', keyOf(metadata));
+  }
+
+  hasPod({ metadata }: ApiObject): boolean {
+    return this.api.store.get('pods', keyOf(metadata)) !== undefined;
   }
 
   runningContainers({ metadata }: ApiObject): ContainerRecord[] {

@@ -94,6 +94,19 @@ export const claimSource = (claimName: string, readOnly = false): Fields => ({
   persistentVolumeClaim: { claimName, readOnly },
 });
 
+export function csiDriver(name: string, spec: Fields = {}): ApiObject {
+  const defaults = {
+    attachRequired: true,
+    fsGroupPolicy: 'ReadWriteOnceWithFSType',
+    podInfoOnMount: false,
+    requiresRepublish: false,
+    seLinuxMount: false,
+    storageCapacity: false,
+    volumeLifecycleModes: ['Persistent'],
+  };
+  return { kind: 'CSIDriver', metadata: { name }, spec: { ...defaults, ...spec } };
+}
+
 export function secret(name: string, values: Record<string, string>, type = 'Opaque'): ApiObject {
   const data = Object.entries(values).map(([key, value]) => [key, Buffer.from(value).toString('base64')]);
   return { kind: 'Secret', metadata: { name, namespace: 'default' }, type, data: Object.fromEntries(data) };

@@ -1,6 +1,9 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { pollUntil } from '../../../../harness/support/wait.js';
+import { fieldOf } from '../../../api-server/objects.js';
 import type { Kubelet } from '../../context.js';
+import { podPath, type Pod } from '../../pod.js';
 import type { Drivers } from '../../registration/drivers.js';
 import type { Device, VolumePlugin } from '../plugin.js';
 import { podFolder, podVolumesOnDisk } from '../pod-folders.js';
@@ -14,6 +17,12 @@ const uniqueNameOf = ({ driverName, volumeHandle }: VolumeData): string =>
 function deviceOf(volume: CsiVolume): Omit<Device, 'mount'> {
   const { data } = volume;
   return { uniqueName: uniqueNameOf(data), attachable: data.attachable, unmount: () => volume.unstage() };
+}
+
+function untilRunning({ api }: Kubelet, pod: Pod): Promise<unknown> {
+  const isRunning = async (): Promise<boolean> =>
+    fieldOf(await api.call('GET', podPath(pod)), 'status.phase') === 'Running';
+  return pollUntil(isRunning, { timeoutMs: Infinity });
 }
 
 /** Persistent CSI volumes with a file system. */
@@ -42,8 +51,14 @@ export function csiPlugin(kubelet: Kubelet, drivers: Drivers): VolumePlugin {
         },
         async setUp() {
           const fields = await commonFields(kubelet, spec, csi.nodePublishSecretRef);
-          const target = await volume.publish(folder, fields, spec.readOnly || csi.readOnly === true);
-          return has('container-gets-staging-path') ? volume.stagingPath : target;
+          const publish = (): Promise<void> =>
+            volume.publish(folder, fields, spec.readOnly || csi.readOnly === true);
+          if (has('starts-pod-before-publish'))
+            untilRunning(kubelet, pod)
+              .then(publish)
+              .catch(() => {});
+          else await publish();
+          return has('container-gets-staging-path') ? volume.stagingPath : volume.targetIn(folder);
         },
         tearDown: () => volume.unpublish(folder),
       };

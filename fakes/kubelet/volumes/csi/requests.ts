@@ -61,10 +61,13 @@ export async function commonFields(
   const { has } = kubelet;
   const csi = source.csi as CsiSource;
   const mountFlags = has('drops-mount-flags') ? [] : (source.mountOptions as string[] | undefined);
+  const accessMode = has('always-single-node-writer')
+    ? 'ReadWriteOnce'
+    : (source.accessModes as string[])[0]!;
   return {
     volumeCapability: {
       accessType: { case: 'mount', value: { fsType: csi.fsType, mountFlags } },
-      accessMode: { mode: MODES[(source.accessModes as string[])[0]!] },
+      accessMode: { mode: MODES[accessMode] },
     },
     volumeContext: csi.volumeAttributes,
     publishContext: await publishContextOf(kubelet, csi),

@@ -61,10 +61,9 @@ export class CsiVolume {
     );
   }
 
-  /** Returns the target path. */
-  async publish(folder: string, fields: CommonFields, readonly: boolean): Promise<string> {
+  async publish(folder: string, fields: CommonFields, readonly: boolean): Promise<void> {
     const { has } = this.kubelet;
-    const targetPath = this.#targetIn(folder);
+    const targetPath = this.targetIn(folder);
     const prepare = (): void => {
       mkdirSync(folder, { recursive: true });
       writeFileSync(join(folder, DATA_FILE), JSON.stringify(this.data));
@@ -83,12 +82,11 @@ export class CsiVolume {
     if (has('target-parent-missing')) prepare();
     this.#published++;
     await this.#lateStage?.();
-    return targetPath;
   }
 
   async unpublish(folder: string): Promise<void> {
     const { has } = this.kubelet;
-    const targetPath = this.#targetIn(folder);
+    const targetPath = this.targetIn(folder);
     if (has('never-unpublishes') || this.#skipsUndo(targetPath)) return;
     if (has('unstages-before-unpublish') && this.#published === 1) await this.unstage();
     await this.#sendUnpublish(targetPath);
@@ -106,7 +104,7 @@ export class CsiVolume {
     });
   }
 
-  #targetIn(folder: string): string {
+  targetIn(folder: string): string {
     return join(this.kubelet.has('one-target-for-all-pods') ? dirname(this.stagingPath) : folder, 'mount');
   }
 

@@ -1,0 +1,80 @@
+import { statSync } from 'node:fs';
+import { routesOf, type CallContext, type Route } from '../../harness/grpc/service.js';
+import { GrpcError } from '../../harness/grpc/status.js';
+import { Node, NodeServiceCapability_RPC_Type as Rpc } from '../../harness/protocol/generated/csi_pb.js';
+import { callOf, type AnyRequest, type VolumeCall, type VolumeRequest, type VolumeStep } from './calls.js';
+import { breachesOf, type Breach } from './duties.js';
+
+export type VolumeEvent =
+  | { type: 'volume-call'; step: VolumeStep; request: VolumeRequest; outcome: string }
+  | ({ type: 'breach' } & Breach);
+
+export interface VolumeServiceOptions {
+  /** Whether it advertises and serves STAGE_UNSTAGE_VOLUME. By default it does. */
+  stages?: boolean;
+  /** Does a call's work. It may hold the call up, or throw a `GrpcError` to fail it. */
+  work?(call: VolumeCall, abandoned: AbortSignal): void | Promise<void>;
+  /** Where we find a path that the caller names, if it has other mounts than we do. */
+  locate?(path: string): string;
+  onEvent?(event: VolumeEvent): void;
+}
+
+export interface VolumeService {
+  /** For `startStrictPlugin`. */
+  routes: Route[];
+  /** In the order of their arrival. */
+  calls: VolumeCall[];
+  breaches: Breach[];
+}
+
+/** The volume calls of a node plugin. It serves them all, and notes each duty that the caller breaks. */
+export function volumeService(options: VolumeServiceOptions = {}): VolumeService {
+  const { stages = true, work, locate = (path) => path, onEvent } = options;
+  const calls: VolumeCall[] = [];
+  const breaches: Breach[] = [];
+
+  function isFolder(path: string): boolean {
+    try {
+      return statSync(locate(path)).isDirectory();
+    } catch {
+      return false;
+    }
+  }
+
+  const serve =
+    (step: VolumeStep) =>
+    async (message: AnyRequest, { signal }: CallContext) => {
+      const call = callOf(step, message);
+      for (const breach of breachesOf(call, calls, { stages, isFolder })) {
+        breaches.push(breach);
+        onEvent?.({ type: 'breach', ...breach });
+      }
+      calls.push(call);
+      const end = (outcome: string): void => {
+        if (call.outcome !== undefined) return;
+        call.outcome = outcome;
+        onEvent?.({ type: 'volume-call', step, request: call.request, outcome });
+      };
+      signal.addEventListener('abort', () => end('abandoned'));
+      try {
+        if (!stages && (step === 'stage' || step === 'unstage'))
+          throw new GrpcError('UNIMPLEMENTED', 'this plugin does not stage volumes');
+        await work?.(call, signal);
+        end('OK');
+        return {};
+      } catch (error) {
+        end(error instanceof GrpcError ? error.code : 'INTERNAL');
+        throw error;
+      }
+    };
+
+  const staging = { type: { case: 'rpc', value: { type: Rpc.STAGE_UNSTAGE_VOLUME } } } as const;
+  const routes = routesOf(Node, {
+    nodeGetCapabilities: () => ({ capabilities: stages ? [staging] : [] }),
+    nodeStageVolume: serve('stage'),
+    nodePublishVolume: serve('publish'),
+    nodeUnpublishVolume: serve('unpublish'),
+    nodeUnstageVolume: serve('unstage'),
+  });
+  return { routes, calls, breaches };
+}

@@ -1,0 +1,120 @@
+import type { RecordedRequest, Recording } from '../../fakes/strict-plugin/recording.js';
+import { describeRefusal } from '../../harness/http2/events.js';
+import { Violation } from '../../harness/model/outcomes.js';
+import { eventually, type Context, type KubeletScenario } from './context.js';
+import { methodOf, Plugin } from './plugin.js';
+import { startTimeoutMs } from './rig/program.js';
+import { authorityBug, rfc9113 } from './sources.js';
+import { Volume } from './volume.js';
+
+const STRICT = { profile: 'h2' } as const;
+
+const ABOUT_AUTHORITY =
+  "The socket refuses what Rust's h2 library refuses: a path, which is no authority, and also a percent-encoded path, which RFC 3986 allows. Any host name passes, with or without a port, and so does a request with no authority.";
+
+const isTold = ({ registration }: Plugin): boolean => registration.notices.length > 0;
+
+function recordTrace({ step }: Context, recording: Recording, request: RecordedRequest): void {
+  for (const action of recording.trace(request)) step({ action });
+}
+
+/** Waits until a strict socket has refused a request, or the kubelet has got past it. */
+async function isServed(
+  context: Context,
+  socket: string,
+  recording: Recording,
+  isPast: () => boolean,
+): Promise<string> {
+  const { requests } = recording;
+  const refused = (): RecordedRequest | undefined => requests.find(({ refusal }) => refusal);
+  const seen = (): string => `${requests.length} requests`;
+  await eventually(
+    context,
+    `the kubelet to finish its first calls to the ${socket}`,
+    () => refused() ?? (requests.length > 0 && isPast()),
+    seen,
+  );
+  const authorities = [...new Set(requests.map(({ authority }) => authority ?? '(none)'))].join(', ');
+  context.describe({ facts: { [`authority on the ${socket}`]: authorities } });
+  const request = refused();
+  if (!request?.refusal) return `the :authority is ${authorities}`;
+  recordTrace(context, recording, request);
+  throw new Violation(
+    `an :authority that a strict HTTP/2 server takes on the ${socket}, such as 'localhost'`,
+    `'${request.authority}' in ${methodOf(request)}, which got ${describeRefusal(request.refusal)}`,
+  );
+}
+
+export const http2Scenarios: KubeletScenario[] = [
+  {
+    id: 'kubelet/authority/csi-socket',
+    level: 'must',
+    title: "A strict HTTP/2 server takes the kubelet's calls to a CSI socket",
+    source: rfc9113('8.3.1'),
+    about: ABOUT_AUTHORITY,
+    catches: ['csi-authority-is-path', 'csi-authority-is-encoded-path'],
+    async run(context) {
+      const plugin = await Plugin.place(context, { csi: STRICT });
+      return isServed(context, 'CSI socket', plugin.csi.recording, () => isTold(plugin));
+    },
+  },
+  {
+    id: 'kubelet/authority/registration-socket',
+    level: 'interop',
+    title: "A strict HTTP/2 server takes the kubelet's calls to a registration socket",
+    source: authorityBug,
+    about: ABOUT_AUTHORITY,
+    catches: ['registration-authority-is-path', 'registration-authority-is-encoded-path'],
+    async run(context) {
+      const plugin = await Plugin.place(context, { registration: STRICT });
+      return isServed(context, 'registration socket', plugin.registration.recording, () => isTold(plugin));
+    },
+  },
+  {
+    id: 'kubelet/authority/cri-socket',
+    level: 'interop',
+    title: "A strict HTTP/2 server takes the kubelet's calls to the container runtime",
+    source: authorityBug,
+    about: ABOUT_AUTHORITY,
+    catches: ['cri-authority-is-path', 'cri-authority-is-encoded-path'],
+    async run(shared) {
+      const context = { ...(await shared.withOwnNode({ cri: STRICT })), timeoutMs: startTimeoutMs(shared) };
+      const { node } = context;
+      await node.launch();
+      return isServed(context, 'CRI socket', node.cri.recording, () => node.isReady);
+    },
+  },
+  {
+    id: 'kubelet/endpoint/unix-scheme',
+    level: 'interop',
+    title: 'A plugin may give its endpoint as unix:///path',
+    source: authorityBug,
+    about: 'CSI writes endpoints in this form, and gRPC clients send a valid authority for it.',
+    catches: ['unix-scheme-dialled-as-file'],
+    run: async (context) =>
+      (await Plugin.place(context, { endpoint: (path) => `unix://${path}` })).registered(),
+  },
+  {
+    id: 'kubelet/http2/request-rules',
+    level: 'must',
+    title: "The kubelet's requests keep the other rules of HTTP/2 and of gRPC",
+    source: rfc9113('8'),
+    about:
+      'It looks at the requests to all three sockets while a pod starts, for every rule but that on :authority.',
+    catches: ['omits-te-header'],
+    async run(context) {
+      const volume = await Volume.create(context);
+      await volume.startPod();
+      const { registration, csi } = volume.plugin;
+      const recordings = [registration.recording, csi.recording, context.node.cri.recording];
+      for (const recording of recordings) {
+        for (const request of recording.requests) {
+          const flaw = request.flaws.find(({ rule }) => rule !== 'authority');
+          if (!flaw) continue;
+          recordTrace(context, recording, request);
+          throw new Violation('well-formed requests', `${methodOf(request)}, in which ${flaw.message}`);
+        }
+      }
+    },
+  },
+];

@@ -1,0 +1,112 @@
+import type { RegistrationNotice } from '../../fakes/strict-plugin/registration-socket.js';
+import { routesOf } from '../../harness/grpc/service.js';
+import { GrpcError } from '../../harness/grpc/status.js';
+import { check } from '../../harness/model/outcomes.js';
+import { Node } from '../../harness/protocol/generated/csi_pb.js';
+import { csiSpec } from '../csi/spec.js';
+import { beyond, type Context, type KubeletScenario } from './context.js';
+import { describeNotice, Plugin, type PluginOptions } from './plugin.js';
+import { pluginWatcher, registrationApi } from './sources.js';
+
+export const TOLD = 'kubelet/refusal/told-why';
+
+async function firstNotice(context: Context, options: PluginOptions): Promise<RegistrationNotice> {
+  const plugin = await Plugin.place(context, options);
+  return beyond(TOLD, plugin.notice());
+}
+
+async function isRefused(context: Context, options: PluginOptions): Promise<string> {
+  const notice = await firstNotice(context, options);
+  check(!notice.pluginRegistered, 'a refusal', describeNotice(notice));
+  return `refused with '${notice.error}'`;
+}
+
+const announcing = (info: NonNullable<PluginOptions['registration']>['info']): PluginOptions => ({
+  registration: { info },
+});
+
+const failingNodeInfo = routesOf(Node, {
+  nodeGetInfo() {
+    throw new GrpcError('INTERNAL', 'the metadata of this node cannot be read');
+  },
+});
+
+export const refusalScenarios: KubeletScenario[] = [
+  {
+    id: TOLD,
+    level: 'must',
+    title: 'A plugin that is refused is told so, and why',
+    source: registrationApi('RegistrationStatus'),
+    about: 'The plugin is wrong in every way at once, so that any one check refuses it.',
+    catches: ['refuses-silently', 'refuses-without-reason'],
+    async run(context) {
+      const unusable = announcing({ type: 'NoSuchPlugin', supportedVersions: ['0.0.1'] });
+      const notice = await firstNotice(context, { ...unusable, csi: { routes: failingNodeInfo } });
+      check(
+        !notice.pluginRegistered && notice.error !== '',
+        'a refusal with a reason',
+        describeNotice(notice),
+      );
+    },
+  },
+  {
+    id: 'kubelet/refusal/empty-name',
+    level: 'must',
+    title: 'A plugin with no name is refused',
+    source: registrationApi('name'),
+    catches: ['accepts-empty-name'],
+    run: (context) => isRefused(context, announcing({ name: '' })),
+  },
+  {
+    id: 'kubelet/refusal/old-version',
+    level: 'must',
+    title: 'A plugin that speaks only CSI 0.3 is refused',
+    source: registrationApi('supported_versions'),
+    catches: ['accepts-old-version'],
+    run: (context) => isRefused(context, announcing({ supportedVersions: ['0.3.0'] })),
+  },
+  {
+    id: 'kubelet/refusal/no-versions',
+    level: 'must',
+    title: 'A plugin that lists no version is refused',
+    source: registrationApi('supported_versions'),
+    catches: ['accepts-no-versions'],
+    run: (context) => isRefused(context, announcing({ supportedVersions: [] })),
+  },
+  {
+    id: 'kubelet/refusal/unknown-type',
+    level: 'must',
+    title: 'A plugin of an unknown type is refused',
+    source: registrationApi('type'),
+    catches: ['accepts-unknown-type'],
+    run: (context) => isRefused(context, announcing({ type: 'NoSuchPlugin' })),
+  },
+  {
+    id: 'kubelet/refusal/duplicate',
+    level: 'should',
+    title: 'A second plugin with the same name and version is refused',
+    source: pluginWatcher('gRPC Service Overview'),
+    about: 'A kubelet that allows seamless upgrades of CSI plugins would take both, so this is no failure.',
+    catches: ['accepts-duplicate'],
+    async run(context) {
+      const { name } = await Plugin.register(context);
+      return isRefused(context, { ...announcing({ name }), label: 'b' });
+    },
+  },
+  {
+    id: 'kubelet/refusal/node-info-error',
+    level: 'must',
+    title: 'A plugin whose NodeGetInfo fails is refused',
+    source: pluginWatcher('gRPC Service Lifecycle'),
+    catches: ['ignores-node-info-error'],
+    run: (context) => isRefused(context, { csi: { routes: failingNodeInfo } }),
+  },
+  {
+    id: 'kubelet/refusal/empty-node-id',
+    level: 'must',
+    title: 'A plugin with no node ID is refused',
+    source: csiSpec('NodeGetInfo'),
+    catches: ['accepts-empty-node-id'],
+    run: (context) => isRefused(context, { csi: { nodeId: '' } }),
+  },
+];

@@ -1,0 +1,142 @@
+import { linkSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { serveGrpc } from '../../harness/grpc/server.js';
+import { routesOf } from '../../harness/grpc/service.js';
+import { GrpcError } from '../../harness/grpc/status.js';
+import { Node } from '../../harness/protocol/generated/csi_pb.js';
+import { csiSpec } from '../csi/spec.js';
+import { beyond, type Context, type KubeletScenario } from './context.js';
+import { ACCEPTED, Plugin } from './plugin.js';
+import { TOLD } from './refusals.js';
+import { deregister, DEREGISTERED } from './registration.js';
+import { pluginWatcher } from './sources.js';
+import { OWNER_OF, Volume } from './volume.js';
+
+const KUBELET_RESTARTED = 'kubelet/restart/kubelet';
+
+async function withStartedNode(
+  shared: Context,
+  prepare?: (context: Context) => Promise<void>,
+): Promise<Context> {
+  return shared.given(ACCEPTED, async () => {
+    const context = await shared.withOwnNode();
+    await prepare?.(context);
+    await context.node.start();
+    return context;
+  });
+}
+
+/** Kills the kubelet and starts it again. The plugin does nothing, and has to be registered anew. */
+async function restartKubelet(
+  { node, step }: Context,
+  plugin: Plugin,
+  meanwhile?: () => void,
+): Promise<void> {
+  await node.kill();
+  step({ action: 'kill the kubelet, and start it again' });
+  plugin.registration.notices.length = 0;
+  plugin.registration.recording.requests.length = 0;
+  plugin.csi.recording.requests.length = 0;
+  meanwhile?.();
+  await node.restart();
+  await plugin.registered();
+}
+
+/** Leaves the file of a socket on which nobody listens, as a plugin that was killed does. */
+async function leaveStaleSocket({ node }: Context): Promise<void> {
+  const registry = join(node.paths.root, 'plugins_registry');
+  const path = join(node.folder, 'stale.sock');
+  const server = await serveGrpc({ path }, []);
+  mkdirSync(registry);
+  linkSync(path, join(registry, 'a-stale-reg.sock'));
+  await server.close();
+}
+
+export const restartScenarios: KubeletScenario[] = [
+  {
+    id: 'kubelet/restart/plugin',
+    level: 'must',
+    title: 'A plugin that went away is registered again when it comes back',
+    source: pluginWatcher('Plugin Discovery'),
+    catches: ['registers-each-path-once'],
+    async run(context) {
+      const plugin = await Plugin.register(context);
+      await context.given(DEREGISTERED, () => deregister(context, plugin));
+      await plugin.openRegistrationSocket();
+      await plugin.registered();
+    },
+  },
+  {
+    id: 'kubelet/restart/plugin-at-once',
+    level: 'must',
+    title: 'A plugin that replaces its socket at once is registered again',
+    source: pluginWatcher('Plugin Discovery'),
+    catches: ['misses-replaced-socket'],
+    async run(context) {
+      const plugin = await Plugin.register(context);
+      await plugin.replaceRegistrationSocket();
+      await beyond('kubelet/restart/plugin', plugin.registered());
+    },
+  },
+  {
+    id: 'kubelet/restart/plugin-after-refusal',
+    level: 'must',
+    title: 'A plugin that was refused is registered when it comes back sound',
+    source: pluginWatcher('Plugin Discovery'),
+    about:
+      'Its first NodeGetInfo fails, as when the driver starts later than its registrar, which then restarts.',
+    catches: ['remembers-refusal'],
+    async run(context) {
+      let calls = 0;
+      const routes = routesOf(Node, {
+        nodeGetInfo() {
+          if (++calls === 1) throw new GrpcError('UNAVAILABLE', 'the driver is still starting');
+          return { nodeId: 'node-1' };
+        },
+      });
+      const plugin = await Plugin.place(context, { csi: { routes } });
+      await context.given(TOLD, () => plugin.notice());
+      await beyond('kubelet/restart/plugin-at-once', plugin.registered());
+    },
+  },
+  {
+    id: KUBELET_RESTARTED,
+    level: 'must',
+    title: 'A kubelet that restarts registers the plugins that are there',
+    source: pluginWatcher('Plugin Discovery'),
+    catches: ['ignores-existing-sockets'],
+    async run(shared) {
+      const context = await withStartedNode(shared);
+      await restartKubelet(context, await Plugin.register(context));
+    },
+  },
+  {
+    id: 'kubelet/restart/stale-socket',
+    level: 'must',
+    title: 'A dead socket from before the start keeps no other plugin from registering',
+    source: pluginWatcher('Seamless Upgrade'),
+    catches: ['stale-socket-stalls-registration'],
+    async run(shared) {
+      const context = await withStartedNode(shared, leaveStaleSocket);
+      await (await Plugin.place(context)).registered();
+    },
+  },
+  {
+    id: 'kubelet/restart/volume-torn-down',
+    level: 'must',
+    title: 'A volume whose pod went while the kubelet was down is unpublished and unstaged',
+    source: csiSpec('NodeUnpublishVolume'),
+    catches: ['forgets-volumes-on-restart'],
+    async run(shared) {
+      const context = await withStartedNode(shared);
+      const volume = await Volume.create(context);
+      const { pod } = await volume.startPod();
+      await context.given(KUBELET_RESTARTED, () =>
+        restartKubelet(context, volume.plugin, () => context.node.removePod(pod)),
+      );
+      for (const step of ['unpublish', 'unstage'] as const)
+        await beyond(OWNER_OF[step], volume.succeeded(step));
+      volume.checkDuty('unpublish-before-unstage');
+    },
+  },
+];

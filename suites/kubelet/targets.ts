@@ -1,0 +1,50 @@
+import { resolve } from 'node:path';
+import { createInterface } from 'node:readline';
+import type { VolumeCall } from '../../fakes/node-plugin/calls.js';
+import { GrpcError } from '../../harness/grpc/status.js';
+import { spawnGroup, type Launched } from '../../harness/process/launch.js';
+import { isWithin } from '../../harness/sandbox/mount-table.js';
+import { quoteCommand } from '../../harness/support/shell-words.js';
+import type { KubeletNode, NodeTools } from './rig/node.js';
+
+const SCRIPTS = {
+  publish: 'mkdir -p "$1" && mount --no-mtab -t tmpfs tmpfs "$1"',
+  unpublish: 'umount --no-mtab "$1" && rmdir "$1"',
+};
+
+/**
+ * Mounts and unmounts targets as a driver would, since a kubelet looks at the mount table.
+ * One shell on the node does it all: starting a process from here would hold up every fake.
+ */
+export class Targets {
+  readonly #mounted = new Set<string>();
+  readonly #answers: AsyncIterator<string, undefined>;
+
+  private constructor(
+    private readonly folder: string,
+    private readonly shell: Launched,
+  ) {
+    this.#answers = createInterface({ input: shell.child.stdout! })[Symbol.asyncIterator]();
+    shell.child.stdin!.on('error', () => {});
+  }
+
+  static async on(node: KubeletNode, defer: NodeTools['defer']): Promise<Targets> {
+    const shell = await spawnGroup(node.host.enter(['/bin/sh']), ['pipe', 'pipe', 'ignore']);
+    defer(() => shell.kill());
+    return new Targets(node.folder, shell);
+  }
+
+  async apply({ step, request }: VolumeCall): Promise<void> {
+    if (step !== 'publish' && step !== 'unpublish') return;
+    const target = resolve('/', request.targetPath ?? '');
+    if (!isWithin(this.folder, target))
+      throw new GrpcError('INVALID_ARGUMENT', `the target_path is outside ${this.folder}`);
+    if (this.#mounted.has(target) === (step === 'publish')) return;
+    if (!this.#mounted.delete(target)) this.#mounted.add(target);
+    // The answer is one line: the status, and whatever the commands said.
+    const script = `set -f -- ${quoteCommand([target])}; said=$({ ${SCRIPTS[step]}; } 2>&1); printf '%s ' $? $said; echo\n`;
+    this.shell.child.stdin!.write(script);
+    const { value = 'the shell has ended' } = await this.#answers.next();
+    if (!value.startsWith('0 ')) throw new GrpcError('INTERNAL', `cannot ${step} at ${target}: ${value}`);
+  }
+}

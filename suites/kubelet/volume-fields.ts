@@ -1,0 +1,167 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import { METHOD_OF, type VolumeCall } from '../../fakes/node-plugin/calls.js';
+import { check, Violation } from '../../harness/model/outcomes.js';
+import { csiSpec } from '../csi/spec.js';
+import type { Context, KubeletScenario } from './context.js';
+import { secret } from './rig/objects.js';
+import { OWNER_OF, Volume } from './volume.js';
+
+const SET_UP_STEPS = ['stage', 'publish'] as const;
+const ATTRIBUTES = { share: '/exports/a b', tier: 'gold' };
+
+function checkField({ step }: VolumeCall, field: string, seen: unknown, expected: unknown): void {
+  const [wanted, got] = [expected, seen].map((value) => JSON.stringify(value) ?? 'none');
+  check(isDeepStrictEqual(seen, expected), `the ${field} ${wanted} in ${METHOD_OF[step]}`, got!);
+}
+
+async function carriesItsFields(context: Context, step: 'stage' | 'publish'): Promise<void> {
+  const volume = await Volume.create(context, { csi: { volumeAttributes: ATTRIBUTES } });
+  volume.addPod();
+  const call = await context.given(OWNER_OF[step], () =>
+    volume.until(METHOD_OF[step], () => volume.calls(step)[0]),
+  );
+  volume.checkDuty(`${step}-fields`);
+  const { volumeId, volumeContext = {}, publishContext } = call.request;
+  // Kubernetes keeps this prefix for what it adds about the pod.
+  const own = Object.entries(volumeContext).filter(([key]) => !key.startsWith('csi.storage.k8s.io/'));
+  checkField(call, 'volume_id', volumeId, volume.handle);
+  checkField(call, 'volume_context', Object.fromEntries(own), ATTRIBUTES);
+  checkField(call, 'publish_context', publishContext, {});
+}
+
+/** Starts a pod whose volume has a secret for each of the two calls. */
+async function withSecrets(
+  context: Context,
+): Promise<{ volume: Volume; values: Record<'stage' | 'publish', string> }> {
+  const values = { stage: randomBytes(12).toString('hex'), publish: randomBytes(12).toString('hex') };
+  const [nodeStageSecretRef, nodePublishSecretRef] = SET_UP_STEPS.map((step) => {
+    const name = `${context.tag}-${step}`;
+    context.redact(values[step]);
+    context.node.put(secret(name, { [`${step}-key`]: values[step] }));
+    return { namespace: 'default', name };
+  });
+  const volume = await Volume.create(context, { csi: { nodeStageSecretRef, nodePublishSecretRef } });
+  await volume.startPod();
+  return { volume, values };
+}
+
+/** Does what the attach-detach controller and the driver's attacher would. */
+function attach({ node, tag }: Context, { handle, plugin }: Volume, attachmentMetadata: object): void {
+  const digest = createHash('sha256').update(`${handle}${plugin.name}${node.name}`).digest('hex');
+  node.put({
+    kind: 'VolumeAttachment',
+    metadata: { name: `csi-${digest}` },
+    spec: { attacher: plugin.name, nodeName: node.name, source: { persistentVolumeName: tag } },
+    status: { attached: true, attachmentMetadata },
+  });
+  const volumesAttached = [{ name: `kubernetes.io/csi/${plugin.name}^${handle}`, devicePath: '' }];
+  node.api.store.update('nodes', node.name, ({ status }) => Object.assign(status!, { volumesAttached }));
+}
+
+export const fieldScenarios: KubeletScenario[] = [
+  {
+    id: 'kubelet/volume/stage-fields',
+    level: 'must',
+    title: "NodeStageVolume has its required fields, the volume's context, and a folder to stage in",
+    source: csiSpec('NodeStageVolume'),
+    catches: ['staging-folder-missing', 'stage-drops-context'],
+    run: (context) => carriesItsFields(context, 'stage'),
+  },
+  {
+    id: 'kubelet/volume/publish-fields',
+    level: 'must',
+    title: 'NodePublishVolume has its required fields, the staging path, and a folder above the target',
+    source: csiSpec('NodePublishVolume'),
+    catches: ['publish-omits-staging-path', 'target-parent-missing'],
+    run: (context) => carriesItsFields(context, 'publish'),
+  },
+  {
+    id: 'kubelet/volume/capability',
+    level: 'must',
+    title: "The capability has the volume's access mode, file system and mount options",
+    source: csiSpec('NodePublishVolume'),
+    catches: ['drops-mount-flags', 'always-single-node-writer'],
+    async run(context) {
+      const mountOptions = ['noatime', 'nouuid'];
+      const volume = await Volume.create(context, {
+        accessMode: 'ReadWriteMany',
+        csi: { fsType: 'xfs' },
+        mountOptions,
+      });
+      await volume.startPod();
+      for (const step of SET_UP_STEPS) {
+        const call = await volume.after(step);
+        const { accessMode, fsType, mountFlags = [] } = call.request.volumeCapability ?? {};
+        checkField(call, 'access mode', accessMode, 'MULTI_NODE_MULTI_WRITER');
+        checkField(call, 'fs_type', fsType, 'xfs');
+        // A kubelet may add flags of its own, such as an SELinux context.
+        const given = mountFlags.filter((flag) => mountOptions.includes(flag));
+        checkField(call, 'mount_flags', given.toSorted(), mountOptions);
+      }
+    },
+  },
+  {
+    id: 'kubelet/volume/read-only',
+    level: 'must',
+    title: 'A volume is published read-only for the pod that claims it so, and only for that one',
+    source: csiSpec('NodePublishVolume'),
+    catches: ['drops-read-only'],
+    async run(context) {
+      const volume = await Volume.create(context, { accessMode: 'ReadWriteMany' });
+      for (const readOnly of [true, false]) {
+        await volume.startPod({ readOnly });
+        const call = volume.calls('publish').at(-1)!;
+        checkField(call, 'readonly flag', call.request.readonly, readOnly);
+      }
+    },
+  },
+  {
+    id: 'kubelet/volume/publish-context',
+    level: 'must',
+    title: 'Stage and publish get what ControllerPublishVolume returned',
+    source: csiSpec('NodeStageVolume'),
+    catches: ['drops-publish-context'],
+    async run(context) {
+      const returned = { device: '/dev/disk/by-id/kubeproof-7' };
+      const volume = await Volume.create(context, { attachRequired: true });
+      attach(context, volume, returned);
+      await volume.startPod();
+      for (const step of SET_UP_STEPS) {
+        const call = await volume.after(step);
+        checkField(call, 'publish_context', call.request.publishContext, returned);
+      }
+    },
+  },
+  {
+    id: 'kubelet/volume/secrets-passed',
+    level: 'must',
+    title: 'Stage and publish each get their secret',
+    source: csiSpec('Secrets Requirements'),
+    catches: ['drops-secrets'],
+    async run(context) {
+      const { volume, values } = await withSecrets(context);
+      for (const step of SET_UP_STEPS) {
+        const value = (await volume.after(step)).secrets[`${step}-key`];
+        const seen = value === undefined ? 'none' : 'another value';
+        check(value === values[step], `the secret ${step}-key in ${METHOD_OF[step]}`, seen);
+      }
+    },
+  },
+  {
+    id: 'kubelet/volume/secrets-not-logged',
+    level: 'must',
+    title: "A volume's secrets stay out of the kubelet's log",
+    source: csiSpec('Secrets Requirements'),
+    catches: ['logs-secrets'],
+    async run(context) {
+      const start = performance.now();
+      const values = Object.values((await withSecrets(context)).values);
+      const log = context.node.log
+        .since(start)
+        .filter((line) => values.some((value) => line.includes(value)));
+      if (log.length > 0)
+        throw new Violation('no secret in the log', `${log.length} lines with one`, { log });
+    },
+  },
+];
