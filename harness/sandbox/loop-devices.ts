@@ -1,6 +1,17 @@
-import { accessSync, constants, existsSync, readdirSync, readFileSync } from 'node:fs';
+import {
+  accessSync,
+  closeSync,
+  constants,
+  existsSync,
+  lstatSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+} from 'node:fs';
+import { join } from 'node:path';
 import { machineLacks, type Skip } from '../model/outcomes.js';
-import { findProgram } from '../process/run-command.js';
+import { findProgram, runCommand, runTool } from '../process/run-command.js';
+import { isWithin } from './mount-table.js';
 
 export interface LoopDevice {
   device: string;
@@ -30,5 +41,84 @@ export function lacksLoopDevices(): Skip | undefined {
     return undefined;
   } catch {
     return machineLacks('the right to use loop devices', 'run as root (in Docker, with --privileged)');
+  }
+}
+
+const losetup = (): string => findProgram('losetup') ?? 'losetup';
+
+function orUndefined<T>(attempt: () => T): T | undefined {
+  try {
+    return attempt();
+  } catch {
+    return undefined;
+  }
+}
+
+/** A device number of `stat`, as `major:minor`. */
+export function deviceNumbers(device: bigint): string {
+  const major = ((device >> 8n) & 0xfffn) | ((device >> 32n) & ~0xfffn);
+  const minor = (device & 0xffn) | ((device >> 12n) & 0xffffff00n);
+  return `${major}:${minor}`;
+}
+
+/** `major:minor inode` of each file at or below `path`. It follows no link, and enters no mount. */
+function inodesWithin(path: string, fileSystem?: bigint): string[] {
+  const stats = orUndefined(() => lstatSync(path, { bigint: true }));
+  if (!stats) return [];
+  if (!stats.isDirectory()) return [`${deviceNumbers(stats.dev)} ${stats.ino}`];
+  if (stats.dev !== (fileSystem ?? stats.dev)) return [];
+  const names = orUndefined(() => readdirSync(path)) ?? [];
+  return names.flatMap((name) => inodesWithin(join(path, name), stats.dev));
+}
+
+/**
+ * The kernel names a backing file by the mount through which it was opened. If that was in another namespace,
+ * the name leads to an empty mount point; and once that namespace has ended, it is cut short, down to `/`.
+ */
+function hasMisleadingName({ backingFile }: LoopDevice): boolean {
+  const stats = orUndefined(() => lstatSync(backingFile));
+  return !stats?.isFile() || stats.size === 0;
+}
+
+/** The loop devices that are backed by the file or device node `path`, or by one below it. */
+export async function loopDevicesOn(path: string): Promise<LoopDevice[]> {
+  const all = attachedLoopDevices();
+  const named = all.filter(({ backingFile }) => isWithin(path, backingFile));
+  const doubtful = all.filter((loop) => !named.includes(loop) && hasMisleadingName(loop));
+  if (doubtful.length === 0 || lacksLoopDevices()) return named;
+  const inodes = new Set(inodesWithin(path));
+  for (const loop of doubtful) {
+    const columns = ['--list', '--noheadings', '--output', 'BACK-MAJ:MIN,BACK-INO'];
+    const { stdout } = await runCommand([losetup(), ...columns, loop.device]);
+    if (inodes.has(stdout.trim().replace(/\s+/, ' '))) named.push(loop);
+  }
+  return named;
+}
+
+/** Returns the device. Keep `file` in the workspace, which releases the device on every way out. */
+export async function attachLoopDevice(file: string, { readOnly = false } = {}): Promise<string> {
+  return (await runTool([losetup(), '--find', '--show', ...(readOnly ? ['--read-only'] : []), file])).trim();
+}
+
+/**
+ * Detaches what `loopDevicesOn(path)` finds, or only the device `only` among them. One that is still in use
+ * goes when its last user does. Returns those that could not be detached.
+ */
+export async function detachLoopDevicesOn(path: string, only?: string): Promise<string[]> {
+  const find = async (): Promise<string[]> =>
+    (await loopDevicesOn(path)).map(({ device }) => device).filter((device) => device === (only ?? device));
+  const found = await find();
+  if (found.length === 0) return [];
+  // While it is open, a device cannot pass to someone else. So what is ours at the second look stays ours.
+  const held = new Map(found.map((device) => [device, orUndefined(() => openSync(device, 'r'))]));
+  try {
+    const stuck: string[] = [];
+    for (const device of await find()) {
+      const canDetach = held.get(device) !== undefined && !lacksLoopDevices();
+      if (!canDetach || (await runCommand([losetup(), '--detach', device])).code !== 0) stuck.push(device);
+    }
+    return stuck;
+  } finally {
+    for (const descriptor of held.values()) if (descriptor !== undefined) closeSync(descriptor);
   }
 }

@@ -14,7 +14,7 @@ import { join } from 'node:path';
 import { describeFileError } from '../input/text-file.js';
 import { CannotRun, errnoOf, messageOf } from '../model/outcomes.js';
 import { findProgram, runCommand } from '../process/run-command.js';
-import { attachedLoopDevices } from './loop-devices.js';
+import { detachLoopDevicesOn } from './loop-devices.js';
 import { isWithin, readMountTable } from './mount-table.js';
 
 const PREFIX = 'kubeproof-';
@@ -84,14 +84,7 @@ async function removeTree(folder: string): Promise<void> {
 /** Removes a workspace, but never through a mount. Returns what had to stay. */
 export async function releaseWorkspace(folder: string): Promise<string[]> {
   const left = (await unmountWithin(folder)).map((target) => `the mount at ${target}`);
-  const losetup = findProgram('losetup');
-  for (const { device, backingFile } of attachedLoopDevices()) {
-    if (!isWithin(folder, backingFile)) continue;
-    const detached = losetup !== undefined && (await runCommand([losetup, '--detach', device])).code === 0;
-    const stillOurs = (loop: { device: string; backingFile: string }): boolean =>
-      loop.device === device && loop.backingFile === backingFile;
-    if (!detached && attachedLoopDevices().some(stillOurs)) left.push(`the loop device ${device}`);
-  }
+  left.push(...(await detachLoopDevicesOn(folder)).map((device) => `the loop device ${device}`));
   if (left.length > 0) return [...left, `the folder ${folder}`];
   try {
     await removeTree(folder);
