@@ -14,6 +14,7 @@ import { Socket } from 'node:net';
 import { constants as system, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { errnoOf, messageOf } from '../../harness/model/outcomes.js';
 import { runTool } from '../../harness/process/run-command.js';
 import { TIMED_OUT, within, type Deadline } from '../../harness/support/wait.js';
@@ -22,6 +23,10 @@ import { startNftExecutor, type ExecutorOptions, type NftExecutor } from './exec
 
 export interface NftRequest {
   args: string[];
+  /** The caller's working folder. */
+  cwd: string;
+  /** The argument of `-f`. */
+  file?: string;
   /** The ruleset that came on standard input or in the file of `-f`. */
   input?: string;
   /** Whether it asks to change the rules, unlike `list`, `--check` or `--version`. */
@@ -124,6 +129,12 @@ export class DropInNft extends EventEmitter<{ call: [NftCall] }> {
     }
   }
 
+  /** Resolves once the calls that have reached it are over, such as those of a caller that was killed. */
+  async idle(): Promise<void> {
+    await nextTurn();
+    await this.#queue;
+  }
+
   async close(): Promise<void> {
     this.#requests.destroy();
     await this.#queue;
@@ -139,6 +150,8 @@ export class DropInNft extends EventEmitter<{ call: [NftCall] }> {
     const file = fileArgument(args);
     const request: NftRequest = {
       args,
+      cwd,
+      file,
       input: stream?.toString() ?? (file === undefined ? undefined : readIfFile(resolve(cwd, file))),
       changes: args.length > 0 && !args.some((word) => READS_ONLY.test(word)),
     };

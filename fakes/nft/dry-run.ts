@@ -1,0 +1,110 @@
+import { CannotRun } from '../../harness/model/outcomes.js';
+import { describeOutcome, runCommand } from '../../harness/process/run-command.js';
+import { parseDiagnostics, type Diagnostic } from './diagnostics.js';
+import { startNftExecutor, type ExecutorOptions, type NftExecutor } from './executor.js';
+import { rulesetErrors } from './machine-limits.js';
+
+export interface RulesetFile {
+  path: string;
+  /** Where includes that start with `./` are looked for. */
+  cwd?: string;
+  includeFolders?: readonly string[];
+  /** Interfaces that the ruleset needs. The host gets a stand-in for each that it lacks. */
+  interfaces?: readonly string[];
+}
+
+export interface Refusal {
+  /** `load` means that `nft --check` passes it. */
+  at: 'check' | 'load';
+  errors: Diagnostic[];
+}
+
+export type DryRun =
+  | { refusal: Refusal }
+  | {
+      refusal?: undefined;
+      /** Why a second load failed, if it did. */
+      reloadErrors: Diagnostic[];
+      /** What the kernel held after each load, without the elements of named sets. Absent if nft cannot list it. */
+      listings?: [first: string, second: string];
+    };
+
+const MOST_STAND_INS = 1000;
+const CRASHES = ['SIGABRT', 'SIGSEGV', 'SIGBUS', 'SIGFPE', 'SIGILL'];
+
+async function addStandIns({ host }: NftExecutor, interfaces: readonly string[]): Promise<void> {
+  const names = interfaces.filter((name) => /^[\w.+@-]{1,15}$/.test(name) && !/^(lo|\d+)$/.test(name));
+  if (names.length === 0) return;
+  const lines = names
+    .slice(0, MOST_STAND_INS)
+    .map((name) => `link add name ${name} type veth peer name kp-peer%d\n`);
+  // One that exists already fails, and one that cannot be made is for nft to report.
+  await runCommand(host.enter(['ip', '-force', '-batch', '-']), { input: lines.join('') });
+}
+
+/** Gives nft's errors, or none. Throws a `Skip` where the machine is the cause. */
+async function attempt(nft: NftExecutor, ruleset: RulesetFile, ...flags: string[]): Promise<Diagnostic[]> {
+  const { path, cwd, includeFolders = [] } = ruleset;
+  const includes = includeFolders.flatMap((folder) => ['--includepath', folder]);
+  const outcome = await nft.run([...flags, ...includes, '-f', path], { cwd });
+  if (outcome.code === 0) return [];
+  if (CRASHES.includes(outcome.signal ?? ''))
+    return [{ message: `nft crashes on it: it ${describeOutcome(outcome)}` }];
+  const errors = parseDiagnostics(outcome.stderr);
+  // 1 to 3 are nft's own statuses.
+  if (
+    errors.length === 0 ||
+    outcome.code === null ||
+    outcome.code > 3 ||
+    outcome.stderr.startsWith('nsenter:')
+  )
+    throw new CannotRun(`nft ${describeOutcome(outcome)}`);
+  return rulesetErrors(nft, errors);
+}
+
+/** Really loads a ruleset, or with `--check` only checks it. Gives nft's errors, or none. */
+export async function loadRuleset(
+  nft: NftExecutor,
+  ruleset: RulesetFile,
+  ...flags: string[]
+): Promise<Diagnostic[]> {
+  await addStandIns(nft, ruleset.interfaces ?? []);
+  return attempt(nft, ruleset, ...flags);
+}
+
+async function onThrowawayHost<T>(
+  options: ExecutorOptions,
+  work: (nft: NftExecutor) => Promise<T>,
+): Promise<T> {
+  const nft = await startNftExecutor(options);
+  return work(nft).finally(() => nft.close());
+}
+
+async function listIfPossible(nft: NftExecutor): Promise<string | undefined> {
+  try {
+    return await nft.list({ terse: true });
+  } catch (error) {
+    if (error instanceof CannotRun) return undefined;
+    throw error;
+  }
+}
+
+/** Loads a ruleset twice on a host that is then thrown away, and reads back what the kernel holds each time. */
+export function dryRun(ruleset: RulesetFile, options: Omit<ExecutorOptions, 'host'> = {}): Promise<DryRun> {
+  return onThrowawayHost(options, async (nft) => {
+    const errors = await loadRuleset(nft, ruleset);
+    if (errors.length > 0) {
+      // A load does all that a check does, so the check only has to place a refusal. It needs a fresh host,
+      // because a failed load makes the kernel stricter with later checks.
+      const checked = await onThrowawayHost(options, (fresh) => loadRuleset(fresh, ruleset, '--check'));
+      return { refusal: { at: checked.length > 0 ? 'check' : 'load', errors } };
+    }
+    const first = await listIfPossible(nft);
+    const reloadErrors = await attempt(nft, ruleset);
+    const second = await listIfPossible(nft);
+    return {
+      reloadErrors,
+      listings: first === undefined || second === undefined ? undefined : [first, second],
+    };
+  });
+}

@@ -1,0 +1,141 @@
+// Reads the commands of a ruleset: tables, chains, sets and elements, with its defines and includes.
+import { partsOf, type Expression } from '../syntax/expressions.js';
+import type { ValueType } from '../syntax/fields.js';
+import { statementsOf, tokenOf, type Cursor, type Group, type Item } from '../syntax/tree.js';
+import { setIn, typeNamed, type NamedSet, type Table } from './named-sets.js';
+import { slotsOfSet } from './rule-types.js';
+import { INTERFACE, RuleReader } from './rule.js';
+import { Scope } from './scope.js';
+import type { Chain, State } from './state.js';
+
+const FAMILIES = ['ip', 'ip6', 'inet', 'arp', 'bridge', 'netdev'];
+const ADDING = ['add', 'create', 'insert', 'replace'];
+const REMOVING = ['delete', 'destroy', 'flush'];
+const READING = ['list', 'get', 'reset', 'rename', 'describe', 'monitor'];
+const OBJECTS = ['table', 'chain', 'rule', 'set', 'map', 'element', 'flowtable', 'ruleset'];
+const OTHER_OBJECTS = ['counter', 'quota', 'limit', 'ct', 'secmark', 'synproxy', 'tunnel', 'meter'];
+
+/** Calls `read` with the items of each file that an `include` names. */
+export type Includer = (pattern: string, read: (items: Item[]) => void) => void;
+
+const typeOf = (part: Expression): ValueType => {
+  if (part.kind === 'bitwise') return typeOf(part.parts[0]!);
+  return part.kind === 'field' ? part.type : 'other';
+};
+
+export class DeclarationReader {
+  readonly #top = new Scope();
+
+  constructor(
+    private readonly state: State,
+    private readonly include: Includer,
+  ) {}
+
+  read(items: Item[]): void {
+    this.#block(items, this.#top, (cursor, scope) => this.#command(cursor, scope));
+  }
+
+  /** Any block may hold defines and includes. */
+  #block(items: Item[], scope: Scope, statement: (cursor: Cursor, scope: Scope) => void): void {
+    for (const cursor of statementsOf(items)) {
+      if (cursor.accept('define', 'redefine')) scope.define(cursor);
+      else if (cursor.accept('undefine')) scope.undefine(cursor.name());
+      else if (cursor.accept('include'))
+        this.include(cursor.name(), (more) => this.#block(more, scope, statement));
+      else statement(cursor, scope);
+    }
+  }
+
+  #body(body: Group | undefined, outer: Scope, statement: (cursor: Cursor, scope: Scope) => void): void {
+    if (body) this.#block(body.items, new Scope(outer), statement);
+  }
+
+  #command(cursor: Cursor, scope: Scope): void {
+    const verb = cursor.accept(...ADDING, ...REMOVING, ...READING) ?? 'add';
+    const object = cursor.accept(...OBJECTS, ...OTHER_OBJECTS) ?? 'rule';
+    const family = cursor.accept(...FAMILIES);
+    const { tables } = this.state;
+    if (object === 'ruleset') {
+      for (const [key, table] of tables)
+        if (verb === 'flush' && (family ?? table.family) === table.family) tables.delete(key);
+      return;
+    }
+    const table = this.state.table(family ?? 'ip', cursor.name());
+    if (object === 'element')
+      return this.#elements(setIn(table, cursor.name()), scope.constant(cursor), verb);
+    if (REMOVING.includes(verb)) return this.#remove(verb, object, table, cursor.name());
+    if (!ADDING.includes(verb)) return;
+    if (object === 'rule') return this.#rule(this.state.chain(table, cursor.name()), cursor, scope);
+    if (object !== 'table') return this.#declare(object, table, cursor, scope);
+    this.#body(cursor.braces(), scope, (member, inner) => this.#declare(member.name(), table, member, inner));
+  }
+
+  #remove(verb: string, object: string, table: Table, name: string): void {
+    if (object === 'table' && verb !== 'flush') this.state.tables.delete(`${table.family} ${table.name}`);
+    if (object !== 'set' && object !== 'map') return;
+    if (verb === 'flush') setIn(table, name).contents.length = 0;
+    else table.sets.delete(name);
+  }
+
+  #declare(object: string, table: Table, cursor: Cursor, scope: Scope): void {
+    const name = cursor.name();
+    const body = cursor.braces();
+    if (object === 'chain') this.#chain(this.state.chain(table, name), body, scope);
+    else if (object === 'flowtable') this.#body(body, scope, (line, inner) => this.#devices(line, inner));
+    else if (object === 'set' || object === 'map') {
+      const set = Object.assign(setIn(table, name), { title: `${object} ${name}` });
+      this.#body(body, scope, (line, inner) => this.#setProperty(set, line, inner));
+    }
+  }
+
+  #chain(chain: Chain, body: Group | undefined, outer: Scope): void {
+    this.#body(body, outer, (cursor, scope) => {
+      if (/^(type|policy|flags|comment|devices)$/.test(cursor.word())) this.#devices(cursor, scope);
+      else this.#rule(chain, cursor, scope);
+    });
+  }
+
+  #rule(chain: Chain, cursor: Cursor, scope: Scope): void {
+    chain.rules++;
+    chain.lastRule = tokenOf(cursor.items[0]!);
+    const inline = (body: Group): void =>
+      this.#chain({ table: chain.table, rules: 0, openPicks: new Map() }, body, scope);
+    new RuleReader(this.state, chain, scope, cursor, inline).read();
+  }
+
+  #devices(cursor: Cursor, scope: Scope): void {
+    while (!cursor.done && !cursor.accept('device', 'devices')) cursor.next();
+    cursor.accept('=');
+    const devices = scope.constant(cursor);
+    if (devices) this.state.values.check(devices, [INTERFACE]);
+  }
+
+  #setProperty(set: NamedSet, cursor: Cursor, scope: Scope): void {
+    const property = cursor.accept('type', 'typeof', 'elements');
+    cursor.accept('=');
+    if (property === 'elements') return this.#elements(set, scope.constant(cursor), 'add');
+    if (!property) return;
+    const types = (): ValueType[] => {
+      cursor.accept('interval');
+      const expression =
+        property === 'type' ? scope.constant(cursor) : scope.expressions(cursor).expression();
+      const parts = expression ? partsOf(expression) : [];
+      return parts.map((part) => (property === 'type' ? typeNamed(part.token.text) : typeOf(part)));
+    };
+    set.keys = types();
+    set.values = cursor.accept(':') ? types() : [];
+  }
+
+  #elements(set: NamedSet, elements: Expression | undefined, verb: string): void {
+    if (!elements) return;
+    if (ADDING.includes(verb)) set.contents.push(elements);
+    set.changing ||= REMOVING.includes(verb);
+    this.state.atEnd.push(() =>
+      this.state.values.check(
+        elements,
+        slotsOfSet(set, set.keys, 'the key'),
+        slotsOfSet(set, set.values, 'the value'),
+      ),
+    );
+  }
+}

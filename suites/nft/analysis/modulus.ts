@@ -1,0 +1,96 @@
+// Compares the numbers that numgen or a hash can give with the keys of the map that they are looked up in.
+import { elementsOf, numberOf, partsOf, resolved, type Expression } from '../syntax/expressions.js';
+import type { Token } from '../syntax/tokens.js';
+import type { Findings } from './findings.js';
+
+/** From the first number to the last, both included. */
+type Span = [number, number];
+
+export interface Pick {
+  token: Token;
+  modulus: number;
+  offset: number;
+  /** Its place in a concatenated key. */
+  part: number;
+  /** A later rule takes the packets that find no key. */
+  hasFallback: boolean;
+}
+
+interface Key {
+  token: Token;
+  span: Span;
+}
+
+const SHOWN_GAPS = 5;
+
+const spanOf = ({ modulus, offset }: Pick): Span => [offset, offset + modulus - 1];
+const describe = ([low, high]: Span): string => (low === high ? `${low}` : `${low}-${high}`);
+
+function keyOf(expression: Expression): Key | undefined {
+  const value = resolved(expression);
+  const [low, high] = (value.kind === 'range' ? [value.low, value.high] : [value, value]).map(numberOf);
+  return low === undefined || high === undefined ? undefined : { token: expression.token, span: [low, high] };
+}
+
+function gapsIn([first, last]: Span, sorted: Key[]): Span[] {
+  const gaps: Span[] = [];
+  let next = first;
+  for (const [low, high] of [...sorted.map(({ span }) => span), [last + 1, last + 1] as Span]) {
+    if (low > next && next <= last) gaps.push([next, Math.min(low - 1, last)]);
+    next = Math.max(next, high + 1);
+  }
+  return gaps;
+}
+
+function reportGaps(pick: Pick, gaps: Span[], others: string, findings: Findings): void {
+  const missing = gaps.reduce((sum, [low, high]) => sum + high - low + 1, 0);
+  const listed = gaps.slice(0, SHOWN_GAPS).map(describe).join(', ') + (gaps.length > SHOWN_GAPS ? ', …' : '');
+  const message =
+    `${pick.token.text} with modulus ${pick.modulus} gives ${describe(spanOf(pick))}, but the map has no key for ` +
+    `${listed}${others && ` with ${others}`}: ${missing} in ${pick.modulus} lookups find nothing`;
+  findings.add('modulus', pick.token, message);
+}
+
+/** `picks` are all the lookups in one map. */
+export function checkModulus(picks: Pick[], contents: Expression[], findings: Findings): void {
+  const pairs = contents.flatMap(elementsOf).filter((element) => element.kind === 'pair');
+  const part = picks[0]?.part;
+  if (part === undefined || picks.some((pick) => pick.part !== part)) return;
+  // A map that only drops or accepts takes a sample of the packets, and means to let the rest go on.
+  const samples = pairs.every(({ value }) => /^(drop|accept|return|continue)$/.test(value.token.text));
+  const hasDefault = pairs.some(({ key }) => key.token.text === '*');
+
+  const groups = new Map<string, Key[]>();
+  for (const pair of pairs) {
+    const parts = partsOf(pair.key);
+    const key = parts[part] && keyOf(parts[part]);
+    if (!key) {
+      if (pair.key.token.text === '*') continue;
+      return;
+    }
+    const others = parts
+      .flatMap((other, index) => (index === part ? [] : resolved(other).token.text))
+      .join(' . ');
+    if (!groups.get(others)?.push(key)) groups.set(others, [key]);
+  }
+
+  const distinct = [
+    ...new Map(picks.map((pick) => [`${describe(spanOf(pick))} ${pick.hasFallback}`, pick])).values(),
+  ];
+  const spans = distinct.map(spanOf);
+  for (const [others, keys] of groups) {
+    keys.sort((a, b) => a.span[0] - b.span[0]);
+    for (const { token, span } of keys) {
+      if (spans.some(([first, last]) => span[0] <= last && span[1] >= first)) continue;
+      const given = `${distinct[0]!.token.text} gives only ${spans.map(describe).join(', ')}`;
+      findings.add('modulus', token, `key ${describe(span)} is never chosen: ${given}`);
+    }
+    if (samples || hasDefault) continue;
+    const lacking = distinct
+      .map((pick) => ({ pick, gaps: gapsIn(spanOf(pick), keys) }))
+      .filter(({ pick, gaps }) => gaps.length > 0 && !pick.hasFallback);
+    // Where rules share a map, the rest of the key may tell them apart.
+    if (others && lacking.length < distinct.length) continue;
+    for (const { pick, gaps } of lacking) reportGaps(pick, gaps, others, findings);
+  }
+}

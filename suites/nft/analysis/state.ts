@@ -1,0 +1,42 @@
+import type { Expression } from '../syntax/expressions.js';
+import type { Token } from '../syntax/tokens.js';
+import { Findings } from './findings.js';
+import type { Pick } from './modulus.js';
+import type { NamedSet, Table } from './named-sets.js';
+import { ValueChecker } from './values.js';
+
+export interface Chain {
+  table: Table;
+  rules: number;
+  /** The last rule, so that of a fragment and its base, the fragment is named. */
+  lastRule?: Token;
+  /** The picks so far that a later rule could back up, by the matches before them. */
+  openPicks: Map<string, Pick[]>;
+}
+
+/** What the reading of one ruleset has gathered. */
+export class State {
+  readonly findings = new Findings();
+  readonly values = new ValueChecker(this.findings);
+  /** By `FAMILY TABLE`. */
+  readonly tables = new Map<string, Table>();
+  /** By `FAMILY TABLE CHAIN`. */
+  readonly chains = new Map<string, Chain>();
+  /** By the map that they are looked up in. */
+  readonly picks = new Map<NamedSet | Expression, Pick[]>();
+  /** Checks that wait until every set is declared and filled. */
+  readonly atEnd: (() => void)[] = [];
+
+  table(family: string, name: string): Table {
+    const key = `${family} ${name}`;
+    if (!this.tables.has(key)) this.tables.set(key, { family, name, sets: new Map() });
+    return this.tables.get(key)!;
+  }
+
+  chain(table: Table, name: string): Chain {
+    const key = `${table.family} ${table.name} ${name}`;
+    const chain = this.chains.get(key) ?? { table, rules: 0, openPicks: new Map() };
+    this.chains.set(key, Object.assign(chain, { table }));
+    return chain;
+  }
+}

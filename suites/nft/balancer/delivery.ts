@@ -1,0 +1,133 @@
+// Sends real connections through the gateway, and compares where they arrive with what the cluster calls for.
+import { isIPv6 } from 'node:net';
+import type { ServicePort } from '../../../fakes/load-balancer/cluster.js';
+import type { Answer, Protocol } from '../../../fakes/traffic/messages.js';
+import type { Network } from '../../../fakes/traffic/network.js';
+import { Violation } from '../../../harness/model/outcomes.js';
+import type { ScenarioTools } from '../../../harness/model/scenario.js';
+import { clientAddress } from './clusters.js';
+import { backendsOf, type Route, type Stage } from './stages.js';
+
+type Tools = Pick<ScenarioTools, 'step' | 'signal'>;
+
+const FEWEST_CONNECTIONS = 24;
+/** A fair random choice is wrongly found to miss a backend less often than this. */
+const FALSE_ALARM_RATE = 1e-7;
+/** A backend that is listed twice may get twice the share, and the others less. Large clusters have no duplicates. */
+const SPARE_CONNECTIONS = 256;
+/** A closed port may drop. Waiting too briefly for its answer could only miss a fault, never invent one. */
+const SILENCE_MS = 150;
+const LONGEST_WAIT_MS = 5000;
+const SHOWN = 5;
+
+const protocolOf = ({ protocol }: ServicePort): Protocol => (protocol === 'TCP' ? 'tcp' : 'udp');
+const endpointText = (address = '', port = 0): string =>
+  `${isIPv6(address) ? `[${address}]` : address}:${port}`;
+const describe = (route: Route): string =>
+  `${route.protocol} to ${endpointText(route.service.address, route.port)} (${route.service.name})`;
+const some = (addresses: Iterable<string>): string => {
+  const all = [...addresses];
+  return all.slice(0, SHOWN).join(', ') + (all.length > SHOWN ? ` and ${all.length - SHOWN} more` : '');
+};
+
+/** Failures of one kind and family are one fault, however many clusters show it. */
+function fault(kind: string, route: Route, expected: string, seen: string): Violation {
+  return new Violation(`${describe(route)} ${expected}`, seen, { cause: `${kind} ${route.service.family}` });
+}
+
+function judge(route: Route, answers: Answer[]): void {
+  const { backends, nodePort } = route;
+  const arrived = answers.filter(({ lost }) => !lost);
+  const strays = new Set(arrived.flatMap(({ address = '' }) => (backends.has(address) ? [] : address)));
+  if (strays.size > 0) {
+    const expected = backends.size > 0 ? `to reach only ${some(backends)}` : 'to reach no node';
+    throw fault('stray', route, expected, `it reach ${some(strays)}`);
+  }
+  const misdirected = arrived.find(({ port }) => port !== nodePort);
+  if (misdirected)
+    throw fault(
+      'port',
+      route,
+      `to reach node port ${nodePort}`,
+      `it reach ${endpointText(misdirected.address, misdirected.port)}`,
+    );
+  const losses = answers.flatMap(({ lost }) => lost ?? []);
+  if (backends.size === 0 || losses.length === 0) return;
+  const seen = `${losses.length} of ${answers.length} connections lost (${some(new Set(losses))})`;
+  const advice =
+    route.service.family === 'IPv6' && arrived.length === 0
+      ? '. If it serves IPv4 only, give --family ipv4'
+      : '';
+  throw fault('loss', route, 'to lose no connection', seen + advice);
+}
+
+export class Delivery {
+  #connections = 0;
+
+  constructor(
+    private readonly network: Network,
+    private readonly timeoutMs: number,
+  ) {}
+
+  /** Has the nodes answer on every port that a right or a wrong rule could send to. */
+  async serve({ cluster, routes }: Stage): Promise<void> {
+    const ports = [...new Set(routes.flatMap(({ port, nodePort }) => [port, nodePort]))];
+    const endpoints = routes.flatMap((route) => {
+      // One TCP listener answers for all addresses of its family.
+      const addresses =
+        route.protocol === 'TCP' ? [route.service.address] : [...backendsOf(cluster, route.service)];
+      return addresses.flatMap((address) =>
+        ports.map((port) => ({ protocol: protocolOf(route), address, port })),
+      );
+    });
+    await this.network.backend.serve(endpoints);
+  }
+
+  /** Gives nothing if each route reaches all of its backends and no other, and loses no connection. */
+  async firstFault(routes: Route[], tools: Tools): Promise<Violation | undefined> {
+    const outcomes = await Promise.allSettled(routes.map((route) => this.#checkRoute(route, tools)));
+    const error: unknown = outcomes.find((outcome) => outcome.status === 'rejected')?.reason;
+    if (error === undefined || error instanceof Violation) return error;
+    throw error;
+  }
+
+  async #checkRoute(route: Route, tools: Tools): Promise<void> {
+    const { size } = route.backends;
+    const unreached = new Set(route.backends);
+    const enough = size * Math.log(size / FALSE_ALARM_RATE) + SPARE_CONNECTIONS;
+    const answers: Answer[] = [];
+    try {
+      do {
+        tools.signal.throwIfAborted();
+        // More than one round of a round robin, to see the keys that come after the last backend.
+        const batch = await this.#send(route, size > 0 ? FEWEST_CONNECTIONS + size : 4);
+        answers.push(...batch);
+        judge(route, batch);
+        for (const { address = '' } of batch) unreached.delete(address);
+      } while (unreached.size > 0 && answers.length < enough);
+    } finally {
+      const outcome = `${answers.filter(({ lost }) => !lost).length} answered`;
+      tools.step({ action: `send ${answers.length} × ${describe(route)}`, outcome });
+    }
+    if (unreached.size === 0) return;
+    const seen = `none of ${answers.length} connections reach ${some(unreached)}`;
+    throw fault('unreached', route, `to reach all ${size} backends`, seen);
+  }
+
+  /** Each connection comes from a new address, for rules that choose by a hash of it. */
+  #send(route: Route, count: number): Promise<Answer[]> {
+    const timeoutMs = route.backends.size > 0 ? Math.min(this.timeoutMs, LONGEST_WAIT_MS) : SILENCE_MS;
+    const { address, family } = route.service;
+    const from = Array.from({ length: count }, () => clientAddress(family, ++this.#connections));
+    const probe = {
+      protocol: protocolOf(route),
+      address,
+      port: route.port,
+      count,
+      from,
+      timeoutMs,
+      stopAtLoss: true,
+    };
+    return this.network.client.send(probe);
+  }
+}

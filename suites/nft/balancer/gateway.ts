@@ -1,0 +1,52 @@
+// The machine that holds the rules, between a client and the nodes.
+import { loadRuleset } from '../../../fakes/nft/dry-run.js';
+import type { NftExecutor } from '../../../fakes/nft/executor.js';
+import { kernelHasIPv6, startNetwork, type Network } from '../../../fakes/traffic/network.js';
+import { CannotRun, machineLacks, notApplicable, Skip, UsageError } from '../../../harness/model/outcomes.js';
+import type { RunTools } from '../../../harness/model/suite.js';
+import type { Cluster } from '../../../fakes/load-balancer/cluster.js';
+import { findProgram } from '../../../harness/process/run-command.js';
+import { summarize } from '../refusals.js';
+import { preambleOf, prepareRuleset, type Ruleset } from '../ruleset.js';
+import type { NftSettings } from '../suite.js';
+import { CLIENT_PREFIXES, NODE_PREFIXES, SERVICE_PREFIXES } from './clusters.js';
+
+/** The gateway has the Services' addresses, so that what its rules do not forward is refused at once. */
+export async function openNetwork(run: RunTools): Promise<Network> {
+  if (run.sandbox instanceof Skip) throw run.sandbox;
+  const network = await startNetwork({
+    backendPrefixes: NODE_PREFIXES,
+    clientPrefixes: CLIENT_PREFIXES,
+    gatewayPrefixes: SERVICE_PREFIXES,
+  });
+  run.defer(() => network.close());
+  return network;
+}
+
+export function requireProgram({ command: [program = ''] }: NftSettings): void {
+  if (!findProgram(program)) throw new CannotRun(`cannot start ${program}: there is no such executable file`);
+}
+
+/** The base on its own, with the defines of the command line. */
+export function baseOf(settings: NftSettings, { workspace }: RunTools): Ruleset | undefined {
+  const preamble = preambleOf(settings);
+  return settings.baseInput && prepareRuleset(preamble.pop()!, preamble, settings, workspace);
+}
+
+export async function loadBase(nft: NftExecutor, base: Ruleset): Promise<void> {
+  const errors = await loadRuleset(nft, base.file);
+  if (errors.length > 0) throw new UsageError(`nft refuses the base: ${summarize(base.locate(errors))}`);
+}
+
+/** The clusters without the Services that the target, or this machine, has no family for. */
+export function servable(clusters: Cluster[], { family }: NftSettings): Cluster[] {
+  const kept = clusters.map(({ nodes, services }) => ({
+    nodes,
+    services: services.filter((service) => !family || service.family.toLowerCase() === family),
+  }));
+  const left = kept.flatMap(({ services }) => services);
+  if (left.length === 0) throw notApplicable(`the target serves ${family} only`);
+  if (!kernelHasIPv6() && left.some((service) => service.family === 'IPv6'))
+    throw machineLacks('IPv6', 'enable it, or give --family ipv4');
+  return kept;
+}

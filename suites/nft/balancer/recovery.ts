@@ -1,0 +1,65 @@
+// What only a controller has to get right: changes in place, restarts, broken watches and failed calls.
+import { notApplicable } from '../../../harness/model/outcomes.js';
+import type { Scenario } from '../../../harness/model/scenario.js';
+import { controllers, watches } from '../references.js';
+import { dualStackCluster } from './cases.js';
+import { node, web } from './clusters.js';
+import type { Controller } from './controller.js';
+
+export const recoveryScenarios: Scenario<Controller>[] = [
+  {
+    id: 'nft/controller/node-changes-address',
+    level: 'must',
+    title: 'A node whose addresses change is reached at the new ones only',
+    source: controllers,
+    catches: ['ignores-node-updates'],
+    run(controller) {
+      const moved = { ...node(9, 'IPv4', 'IPv6'), name: 'node-2' };
+      return controller.follow([
+        dualStackCluster(2),
+        { nodes: [node(1, 'IPv4', 'IPv6'), moved], services: web() },
+      ]);
+    },
+  },
+  {
+    id: 'nft/controller/catches-up-after-restart',
+    level: 'must',
+    title: 'After a restart, the rules follow what changed while the controller was down',
+    source: controllers,
+    catches: ['trusts-existing-rules'],
+    async run(controller) {
+      await controller.follow([dualStackCluster(3)]);
+      await controller.stop();
+      await controller.follow([dualStackCluster(2)]);
+    },
+  },
+  {
+    id: 'nft/controller/resumes-dropped-watch',
+    level: 'must',
+    title: 'After the server ends its watches, the controller still sees a node join',
+    source: watches,
+    catches: ['stops-at-dropped-watch'],
+    async run(controller) {
+      await controller.follow([dualStackCluster(2)]);
+      controller.rig.api.watches.drop();
+      await controller.follow([dualStackCluster(3)]);
+    },
+  },
+  {
+    id: 'nft/controller/retries-failed-call',
+    level: 'should',
+    title: 'After nft fails once, the controller tries again',
+    source: controllers,
+    about: 'Any retry within --timeout is accepted, a periodic one too.',
+    catches: ['no-retry'],
+    async run(controller) {
+      const { nft } = controller.rig;
+      const from = nft.calls.length;
+      await controller.follow([dualStackCluster(2)]);
+      if (!nft.calls.slice(from).some(({ changes }) => changes))
+        throw notApplicable('it does not call the nft on its PATH');
+      controller.failNextCall();
+      await controller.follow([dualStackCluster(3)]);
+    },
+  },
+];

@@ -1,0 +1,48 @@
+// What a series of clusters calls for. This is the suite's own reading: the mock does not use it.
+import { isIPv6 } from 'node:net';
+import type { Cluster, ClusterService, ServicePort } from '../../../fakes/load-balancer/cluster.js';
+
+/** A port of a Service's address, and the node addresses that should answer on it. None should if it is closed. */
+export interface Route extends ServicePort {
+  service: ClusterService;
+  backends: Set<string>;
+}
+
+export interface Stage {
+  cluster: Cluster;
+  routes: Route[];
+  isFirst: boolean;
+}
+
+/** A generator or a controller, with an empty gateway behind it. */
+export interface BalancerContext {
+  /** Gives the target each cluster in turn, and checks the traffic after each, also to the TCP `closedPorts`. */
+  follow(clusters: Cluster[], closedPorts?: number[]): Promise<void>;
+}
+
+export function backendsOf({ nodes }: Cluster, { family }: ClusterService): Set<string> {
+  const addresses = nodes.flatMap((node) => node.addresses);
+  return new Set(addresses.filter((address) => isIPv6(address) === (family === 'IPv6')));
+}
+
+const routes = (service: ClusterService, ports: ServicePort[], backends = new Set<string>()): Route[] =>
+  ports.map((port) => ({ ...port, service, backends }));
+
+export function stagesOf(clusters: Cluster[], closedPorts: number[] = []): Stage[] {
+  const closed = closedPorts.map((port): ServicePort => ({ protocol: 'TCP', port, nodePort: port }));
+  return clusters.map((cluster, index) => {
+    const names = new Set(cluster.services.map(({ name }) => name));
+    const removed = clusters[index - 1]?.services.filter(({ name }) => !names.has(name)) ?? [];
+    return {
+      cluster,
+      isFirst: index === 0,
+      routes: [
+        ...cluster.services.flatMap((service) =>
+          routes(service, service.ports, backendsOf(cluster, service)),
+        ),
+        ...cluster.services.flatMap((service) => routes(service, closed)),
+        ...removed.flatMap((service) => routes(service, service.ports)),
+      ],
+    };
+  });
+}

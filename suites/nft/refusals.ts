@@ -1,0 +1,44 @@
+// Puts nft's errors and our own findings together, so that each fault is told once and by its cause.
+import type { Finding } from '../../harness/model/result.js';
+import { REFUSED_KINDS, type Findings } from './analysis/findings.js';
+
+const HINTS: [RegExp, string][] = [
+  [
+    /Could not resolve hostname/,
+    'a name is looked up in /etc/hosts alone here, as at boot; write the address',
+  ],
+  [
+    /Could not process rule: (Operation n|N)ot supported/,
+    "the chain's type or hook does not allow this, here or in a chain that it jumps to",
+  ],
+  [/Could not process rule: Too many links/, 'chains jump in a loop, or deeper than the kernel allows'],
+  [/No such file or directory/, 'a table, chain or set is missing; give a fragment its --base'],
+];
+
+export function withHint(error: Finding): Finding {
+  const [, hint] = HINTS.find(([pattern]) => pattern.test(error.message)) ?? [];
+  return hint ? { ...error, message: `${error.message} (${hint})` } : error;
+}
+
+/** What nft says of an address that it cannot take, at the address or at whatever uses it. */
+const ABOUT_ADDRESSES =
+  /Address family for hostname|conflicting .*protocols|datatype mismatch|specify .?ip or ip6/i;
+
+/** The errors of nft that none of our findings accounts for. */
+export function unexplained(errors: Finding[], findings: Findings): Finding[] {
+  // After a character that it cannot read, nft loses its way.
+  if (findings.count('encoding') > 0) return [];
+  const lineOf = ({ file, line }: Finding): string => `${line} ${file}`;
+  const explained = new Set(findings.of(...REFUSED_KINDS).map(lineOf));
+  const hasWrongFamily = findings.count('wrong-family') > 0;
+  return errors
+    .filter(
+      (error) => !explained.has(lineOf(error)) && !(hasWrongFamily && ABOUT_ADDRESSES.test(error.message)),
+    )
+    .map(withHint);
+}
+
+export function summarize([first, ...others]: Finding[]): string {
+  const place = [first?.file, first?.line, first?.column].filter((part) => part !== undefined).join(':');
+  return `${place}: ${first?.message}${others.length > 0 ? ` (and ${others.length} more)` : ''}`;
+}

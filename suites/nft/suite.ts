@@ -1,0 +1,55 @@
+import { UsageError } from '../../harness/model/outcomes.js';
+import type { Plan, Settings, Suite } from '../../harness/model/suite.js';
+import { choice, flag, pairs, path, repeatable } from '../../harness/options/spec.js';
+import type { Inputs } from './inputs.js';
+
+const options = {
+  base: path('FILE', 'a ruleset to load first, for a fragment that adds to it'),
+  includePath: {
+    ...repeatable(path('DIR', 'a further folder in which to look for includes')),
+    aliases: ['I'],
+  },
+  define: { ...pairs('a variable that the ruleset uses but does not define'), aliases: ['D'] },
+  controller: flag('COMMAND keeps running, watches the API server and calls nft (implied by {kubeconfig})'),
+  family: choice(['ipv4', 'ipv6'], 'COMMAND serves only Services of this family; nodes still have both'),
+};
+
+export type NftSettings = Settings<typeof options> & Inputs;
+
+function modeOf({ files, command, controller, family }: Settings<typeof options>): string {
+  if (files.length > 0 && command.length > 0)
+    throw new UsageError('give either FILE… or -- COMMAND…, not both');
+  if (command.length > 0)
+    return controller || command.some((word) => word.includes('{kubeconfig}')) ? 'controller' : 'generator';
+  if (files.length === 0)
+    throw new UsageError('give a ruleset as FILE (- is standard input), or a program after --');
+  if (controller || family)
+    throw new UsageError(`--${controller ? 'controller' : 'family'} needs a command after --`);
+  return 'files';
+}
+
+export const suite: Suite<typeof options> = {
+  name: 'nft',
+  summary: 'check nftables rulesets, or a program that writes them',
+  options,
+  takes: {
+    files: 'rulesets, each checked on its own (- is standard input)',
+    command:
+      'a generator, which gets a cluster as JSON on standard input and in the file {cluster}, and prints a ruleset; ' +
+      'or a controller, which gets {kubeconfig}, {server} and {dir}',
+  },
+  programs: [
+    { name: 'nft', debianPackage: 'nftables', neededFor: 'loading rulesets' },
+    { name: 'ip', debianPackage: 'iproute2', neededFor: 'the networks in which rulesets are loaded' },
+  ],
+  module: new URL('./modes.js', import.meta.url),
+  async plan(settings): Promise<Plan> {
+    const mode = modeOf(settings);
+    const { readInputs } = await import('./inputs.js');
+    return {
+      mode,
+      sandbox: { network: 'private', required: mode === 'controller' },
+      settings: readInputs(settings),
+    };
+  },
+};
