@@ -1,0 +1,59 @@
+// The expected values are the answers of kube-apiserver 1.34.3, with NodeRestriction, to a node's own writes.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import * as objections from '../../../dist/fakes/kubelet-registrar/objections.js';
+
+const long = (length) => 'a'.repeat(length);
+const asKey = (objection) => (key) => objection({ [key]: 'a' });
+
+for (const { what, objection, taken, refused } of [
+  {
+    what: 'names',
+    objection: objections.objectionToName,
+    taken: ['a.com', 'A.Com', '1a.com9', long(63)],
+    refused: ['a_b', 'a..b', 'a.-b', 'a/b', long(64)],
+  },
+  {
+    what: 'node IDs',
+    objection: objections.objectionToNodeId,
+    taken: ['x', long(256)],
+    refused: ['', long(257)],
+  },
+  {
+    what: 'topology values',
+    objection: (value) => objections.objectionToLabels({ zone: value }),
+    taken: ['A', ''],
+    refused: ['a b', long(64)],
+  },
+  {
+    what: 'topology keys',
+    objection: asKey(objections.objectionToLabels),
+    taken: ['zone', 'Zone', `${long(100)}/z`],
+    refused: ['A.com/zone', 'a/b/c', '/zone', 'a..b/zone', `a.com/${long(64)}`],
+  },
+  {
+    what: 'reserved keys',
+    objection: asKey(objections.objectionToReservedKeys),
+    taken: [
+      'topology.kubernetes.io/zone',
+      'failure-domain.beta.kubernetes.io/zone',
+      'kubernetes.io/hostname',
+      'topology.k8s.aws/zone-id',
+      'node.kubernetes.io/x',
+      'a.kubelet.kubernetes.io/x',
+    ],
+    refused: [
+      'topology.kubernetes.io/rack',
+      'kubernetes.io/rack',
+      'csi.k8s.io/node',
+      'node-restriction.kubernetes.io/x',
+    ],
+  },
+]) {
+  test(`${what} are judged as the API server judges them`, () => {
+    assert.deepEqual(
+      [...taken, ...refused].filter((value) => objection(value)),
+      refused,
+    );
+  });
+}
