@@ -20,5 +20,5 @@ export const SOUND_DIALLING: Dialling = { registration: 'localhost', csi: 'local
 
 export function authorityOf(form: AuthorityForm, socket: string): string {
   if (form === 'localhost') return 'localhost';
-  return form === 'socket-path' ? socket : encodeURIComponent(socket.replace(/^\//, ''));
+  return form === 'socket-path' ? socket : encodeURIComponent(socket);
 }

@@ -29,7 +29,7 @@ async function node(t, { generation, plugin } = {}) {
   return { kubelet, driver, csi, events, offer };
 }
 
-const encoded = (path) => path.slice(1).replaceAll('/', '%2F');
+const encoded = (path) => path.replaceAll('/', '%2F');
 
 for (const { generation, toRegistration, toDriver } of [
   { generation: '1.23', toRegistration: (path) => path, toDriver: (path) => path },
