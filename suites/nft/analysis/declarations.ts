@@ -6,7 +6,7 @@ import { setIn, typeNamed, type NamedSet, type Table } from './named-sets.js';
 import { slotsOfSet } from './rule-types.js';
 import { INTERFACE, RuleReader } from './rule.js';
 import { Scope } from './scope.js';
-import type { Chain, State } from './state.js';
+import { namelessChain, type Chain, type State } from './state.js';
 
 const FAMILIES = ['ip', 'ip6', 'inet', 'arp', 'bridge', 'netdev'];
 const ADDING = ['add', 'create', 'insert', 'replace'];
@@ -81,7 +81,9 @@ export class DeclarationReader {
     const name = cursor.name();
     const body = cursor.braces();
     if (object === 'chain') this.#chain(this.state.chain(table, name), body, scope);
-    else if (object === 'flowtable') this.#body(body, scope, (line, inner) => this.#devices(line, inner));
+    // A tunnel's ends are written like matches.
+ else if (object === 'tunnel') this.#chain(namelessChain(table), body, scope);
+ else if (object === 'flowtable') this.#body(body, scope, (line, inner) => this.#devices(line, inner));
     else if (object === 'set' || object === 'map') {
       const set = Object.assign(setIn(table, name), { title: `${object} ${name}` });
       this.#body(body, scope, (line, inner) => this.#setProperty(set, line, inner));
@@ -99,7 +101,7 @@ export class DeclarationReader {
     chain.rules++;
     chain.lastRule = tokenOf(cursor.items[0]!);
     const inline = (body: Group): void =>
-      this.#chain({ table: chain.table, rules: 0, openPicks: new Map() }, body, scope);
+      this.#chain(namelessChain(chain.table), body, scope);
     new RuleReader(this.state, chain, scope, cursor, inline).read();
   }
 

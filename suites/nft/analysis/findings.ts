@@ -40,7 +40,7 @@ export class Findings {
     return this.#byKind.get(kind)?.size ?? 0;
   }
 
-  /** In the order of their files and lines. */
+  /** In the order of their files and lines, and once for a file that is included twice. */
   of(...kinds: readonly Kind[]): Finding[] {
     const files = new Map<string, number>();
     const rank = ({ source }: Position): number =>
@@ -49,6 +49,7 @@ export class Findings {
       .flatMap((kind) => [...(this.#byKind.get(kind) ?? [])])
       .map(([at, message]) => ({ file: rank(at), at, message }))
       .sort((a, b) => a.file - b.file || a.at.offset - b.at.offset)
-      .map(({ at, message }) => findingAt(at, message));
+      .filter(({ file, at }, index, all) => file !== all[index - 1]?.file || at.offset !== all[index - 1]?.at.offset)
+.map(({ at, message }) => findingAt(at, message));
   }
 }

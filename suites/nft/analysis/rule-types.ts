@@ -43,6 +43,13 @@ export class RuleTypes {
     return this.family.why;
   }
 
+  /** For what nft loads in a rule of either family. Reports it if no packet can match. */
+  canMatch(type: Family, name: string, token: Token): boolean {
+    if (!this.family || this.family.type === type) return true;
+    this.state.findings.add('never-matches', token, `${name} is for ${type}, but ${this.family.why}`);
+    return false;
+  }
+
   /** An address of the rule's own family. */
   get addressSlot(): Slot {
     return this.family ?? { type: 'address', why: '' };
@@ -75,7 +82,7 @@ export class RuleTypes {
   /** Checks any expression that has to give a value for these slots. */
   expect(expression: Expression, slots: readonly Slot[]): void {
     if (expression.kind === 'lookup') return this.#lookup(expression, slots);
-    if (expression.kind === 'reference') return this.#reference(expression.token, slots, []);
+    
     if (expression.kind === 'concatenation' && expression.parts.some(({ kind }) => kind === 'field'))
       return expression.parts.forEach((part, index) => this.expect(part, slots.slice(index, index + 1)));
     if (
@@ -92,8 +99,7 @@ export class RuleTypes {
     this.hasTransport ||=
       type === 'port' || /^(tcp|udp|udplite|sctp|dccp|th) |l4proto|nexthdr|^ip protocol/.test(name);
     const icmp = ICMP_FAMILIES.get(header);
-    if (icmp && this.family && icmp !== this.family.type)
-      this.state.findings.add('never-matches', token, `${name} is for ${icmp}, but ${this.family.why}`);
+    if (icmp) this.canMatch(icmp, name, token);
     if (type === 'address') return this.addressSlot;
     return { type, why: `${name} takes ${type}`, conflict: implies && this.narrow(implies, name, token) };
   }
@@ -106,17 +112,20 @@ export class RuleTypes {
     });
   }
 
-  #reference(token: Token, keys: readonly Slot[], values: readonly Slot[]): void {
+  /** Checks the lookup of `key`, whose parts are `keys`, in the named set or map at `token`. */
+  lookUp(key: Expression, keys: readonly Slot[], token: Token, values: readonly Slot[]): void {
     const set = setIn(this.table, token.text);
     this.state.atEnd.push(() => {
-      this.#compare(token, set.title, set.keys, keys);
+      // A key may have constants among its fields.
+ this.state.values.check(key, key.kind === 'concatenation' ? slotsOfSet(set, set.keys, 'the key') : []);
+ this.#compare(token, set.title, set.keys, keys);
       this.#compare(token, set.title, set.values, values);
     });
   }
 
   #lookup({ key, map }: ExpressionOf<'lookup'>, values: readonly Slot[]): void {
     const keys = this.infer(key);
-    if (map.kind === 'reference') this.#reference(map.token, keys, values);
+    if (map.kind === 'reference') this.lookUp(key, keys, map.token, values);
     else this.state.values.check(map, keys, values);
 
     const owner = map.kind === 'reference' ? setIn(this.table, map.token.text) : map;

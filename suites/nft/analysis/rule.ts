@@ -84,7 +84,8 @@ export class RuleReader {
     if (FAMILY_KEYWORDS.has(cursor.word()) && /^[sd]addr$/.test(cursor.word(1))) return;
     const right = scope.constant(cursor);
     if (!right) return;
-    this.#types.expect(right, slots);
+    if (right.kind === 'reference') this.#types.lookUp(left, slots, right.token, []);
+ else this.#types.expect(right, slots);
     this.#matches.push(textOf(cursor.items.slice(start, cursor.position)));
     if (isEquality) this.#learnFrom(left, right);
   }
@@ -101,7 +102,10 @@ export class RuleReader {
       for (const port of elementsOf(right)) this.#matchedPorts.add(numberOf(port) ?? 0);
     const { text } = resolved(right).token;
     const family = FAMILY_FIELDS.test(left.name) && FAMILY_VALUES.get(text);
-    if (family) this.#types.narrow(family, `${left.name} ${text}`, left.token);
+    if (!family) return;
+    // nft compares only nfproto with the family that it knows.
+    const name = `${left.name} ${text}`;
+    if (left.name === 'meta nfproto' || this.#types.canMatch(family, name, left.token)) this.#types.narrow(family, name, left.token);
   }
 
   /** `dnat [ip|ip6] [prefix|addr . port] [to] [TARGET] [: PORT]`, and the statements like it. */
@@ -125,12 +129,10 @@ export class RuleReader {
     const port = cursor.accept(':') ? scope.expressions(cursor).expression() : undefined;
     const device = cursor.accept('device') ? scope.expressions(cursor).expression() : undefined;
     const forwards = keyword === 'dup' || keyword === 'fwd';
-    const local = keyword === 'redirect' || keyword === 'masquerade';
-    if (target)
-      types.expect(
-        target,
-        local ? [PORT] : forwards && !device && !types.family ? [INTERFACE] : [address, PORT],
-      );
+    let slots = [address, PORT];
+    if (keyword === 'redirect' || keyword === 'masquerade') slots = [PORT];
+    else if (forwards && !device && this.chain.table.family === 'netdev') slots = [INTERFACE];
+    if (target) types.expect(target, slots);
     if (port) types.expect(port, [PORT]);
     if (device) types.expect(device, [INTERFACE]);
     if (target && !port && !forwards && types.hasTransport && address.type === 'IPv6')

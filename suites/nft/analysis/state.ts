@@ -14,6 +14,8 @@ export interface Chain {
   openPicks: Map<string, Pick[]>;
 }
 
+export const namelessChain = (table: Table): Chain => ({ table, rules: 0, openPicks: new Map() });
+
 /** What the reading of one ruleset has gathered. */
 export class State {
   readonly findings = new Findings();
@@ -35,7 +37,7 @@ export class State {
 
   chain(table: Table, name: string): Chain {
     const key = `${table.family} ${table.name} ${name}`;
-    const chain = this.chains.get(key) ?? { table, rules: 0, openPicks: new Map() };
+    const chain = this.chains.get(key) ?? namelessChain(table);
     this.chains.set(key, Object.assign(chain, { table }));
     return chain;
   }

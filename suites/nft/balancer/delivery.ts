@@ -30,6 +30,10 @@ const some = (addresses: Iterable<string>): string => {
   return all.slice(0, SHOWN).join(', ') + (all.length > SHOWN ? ` and ${all.length - SHOWN} more` : '');
 };
 
+/** After this many connections without a new backend, chance no longer explains why some are missing. */
+const patience = (backends: number, unreached: number): number =>
+  (backends / unreached) * Math.log(backends / FALSE_ALARM_RATE) + SPARE_CONNECTIONS;
+
 /** Failures of one kind and family are one fault, however many clusters show it. */
 function fault(kind: string, route: Route, expected: string, seen: string): Violation {
   return new Violation(`${describe(route)} ${expected}`, seen, { cause: `${kind} ${route.service.family}` });
@@ -94,7 +98,7 @@ export class Delivery {
   async #checkRoute(route: Route, tools: Tools): Promise<void> {
     const { size } = route.backends;
     const unreached = new Set(route.backends);
-    const enough = size * Math.log(size / FALSE_ALARM_RATE) + SPARE_CONNECTIONS;
+    let sinceNews = 0;
     const answers: Answer[] = [];
     try {
       do {
@@ -103,8 +107,8 @@ export class Delivery {
         const batch = await this.#send(route, size > 0 ? FEWEST_CONNECTIONS + size : 4);
         answers.push(...batch);
         judge(route, batch);
-        for (const { address = '' } of batch) unreached.delete(address);
-      } while (unreached.size > 0 && answers.length < enough);
+        for (const { address = '' } of batch) sinceNews = unreached.delete(address) ? 0 : sinceNews + 1;
+      } while (unreached.size > 0 && sinceNews < patience(size, unreached.size));
     } finally {
       const outcome = `${answers.filter(({ lost }) => !lost).length} answered`;
       tools.step({ action: `send ${answers.length} × ${describe(route)}`, outcome });

@@ -29,7 +29,7 @@ function matchAt(pattern: RegExp, text: string, offset: number): string | undefi
 function wordWithColons(text: string, offset: number): string | undefined {
   const run = matchAt(COLONS, text, offset);
   if (run === undefined || isIPv6(run)) return run;
-  const shortened = run.replace(/[:.]$/, '');
+  const shortened = run.replace(/(?<=::):.*|[:.]$/, '');
   if (isIPv6(shortened)) return shortened;
   const groups = run.split(':');
   // After eight groups, a ninth can only be a port.
