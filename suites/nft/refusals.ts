@@ -9,7 +9,7 @@ const HINTS: [RegExp, string][] = [
   ],
   [
     /Could not process rule: (Operation n|N)ot supported/,
-    "the chain's type or hook does not allow this, here or in a chain that it jumps to",
+    'most often, the type or hook of this chain, or of one that jumps here, does not allow the statement',
   ],
   [/Could not process rule: Too many links/, 'chains jump in a loop, or deeper than the kernel allows'],
   [/No such file or directory/, 'a table, chain or set is missing; give a fragment its --base'],

@@ -82,8 +82,8 @@ export class DeclarationReader {
     const body = cursor.braces();
     if (object === 'chain') this.#chain(this.state.chain(table, name), body, scope);
     // A tunnel's ends are written like matches.
- else if (object === 'tunnel') this.#chain(namelessChain(table), body, scope);
- else if (object === 'flowtable') this.#body(body, scope, (line, inner) => this.#devices(line, inner));
+    else if (object === 'tunnel') this.#chain(namelessChain(table), body, scope);
+    else if (object === 'flowtable') this.#body(body, scope, (line, inner) => this.#devices(line, inner));
     else if (object === 'set' || object === 'map') {
       const set = Object.assign(setIn(table, name), { title: `${object} ${name}` });
       this.#body(body, scope, (line, inner) => this.#setProperty(set, line, inner));
@@ -100,8 +100,7 @@ export class DeclarationReader {
   #rule(chain: Chain, cursor: Cursor, scope: Scope): void {
     chain.rules++;
     chain.lastRule = tokenOf(cursor.items[0]!);
-    const inline = (body: Group): void =>
-      this.#chain(namelessChain(chain.table), body, scope);
+    const inline = (body: Group): void => this.#chain(namelessChain(chain.table), body, scope);
     new RuleReader(this.state, chain, scope, cursor, inline).read();
   }
 

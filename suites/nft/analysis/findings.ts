@@ -49,7 +49,10 @@ export class Findings {
       .flatMap((kind) => [...(this.#byKind.get(kind) ?? [])])
       .map(([at, message]) => ({ file: rank(at), at, message }))
       .sort((a, b) => a.file - b.file || a.at.offset - b.at.offset)
-      .filter(({ file, at }, index, all) => file !== all[index - 1]?.file || at.offset !== all[index - 1]?.at.offset)
-.map(({ at, message }) => findingAt(at, message));
+      .filter(
+        ({ file, at }, index, all) =>
+          file !== all[index - 1]?.file || at.offset !== all[index - 1]?.at.offset,
+      )
+      .map(({ at, message }) => findingAt(at, message));
   }
 }

@@ -82,7 +82,7 @@ export class RuleTypes {
   /** Checks any expression that has to give a value for these slots. */
   expect(expression: Expression, slots: readonly Slot[]): void {
     if (expression.kind === 'lookup') return this.#lookup(expression, slots);
-    
+
     if (expression.kind === 'concatenation' && expression.parts.some(({ kind }) => kind === 'field'))
       return expression.parts.forEach((part, index) => this.expect(part, slots.slice(index, index + 1)));
     if (
@@ -117,8 +117,8 @@ export class RuleTypes {
     const set = setIn(this.table, token.text);
     this.state.atEnd.push(() => {
       // A key may have constants among its fields.
- this.state.values.check(key, key.kind === 'concatenation' ? slotsOfSet(set, set.keys, 'the key') : []);
- this.#compare(token, set.title, set.keys, keys);
+      this.state.values.check(key, key.kind === 'concatenation' ? slotsOfSet(set, set.keys, 'the key') : []);
+      this.#compare(token, set.title, set.keys, keys);
       this.#compare(token, set.title, set.values, values);
     });
   }

@@ -85,7 +85,7 @@ export class RuleReader {
     const right = scope.constant(cursor);
     if (!right) return;
     if (right.kind === 'reference') this.#types.lookUp(left, slots, right.token, []);
- else this.#types.expect(right, slots);
+    else this.#types.expect(right, slots);
     this.#matches.push(textOf(cursor.items.slice(start, cursor.position)));
     if (isEquality) this.#learnFrom(left, right);
   }
@@ -105,7 +105,8 @@ export class RuleReader {
     if (!family) return;
     // nft compares only nfproto with the family that it knows.
     const name = `${left.name} ${text}`;
-    if (left.name === 'meta nfproto' || this.#types.canMatch(family, name, left.token)) this.#types.narrow(family, name, left.token);
+    if (left.name === 'meta nfproto' || this.#types.canMatch(family, name, left.token))
+      this.#types.narrow(family, name, left.token);
   }
 
   /** `dnat [ip|ip6] [prefix|addr . port] [to] [TARGET] [: PORT]`, and the statements like it. */

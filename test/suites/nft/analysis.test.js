@@ -14,9 +14,11 @@ const rule = (family, text) => `table ${family} t {\n chain c {\n  ${text}\n }\n
 
 /** Each `»` marks the place of a finding of this kind, and there is no other finding of any kind. */
 function assertFinds(kind, marked) {
-  const expected = marked.split('\n').flatMap((line, row) =>
-    [...line.matchAll(/»/g)].map(({ index }, earlier) => `${kind} ${row + 1}:${index - earlier + 1}`),
-  );
+  const expected = marked
+    .split('\n')
+    .flatMap((line, row) =>
+      [...line.matchAll(/»/g)].map(({ index }, earlier) => `${kind} ${row + 1}:${index - earlier + 1}`),
+    );
   const { findings } = read(marked.replaceAll('»', ''));
   const found = [...REFUSED_KINDS, ...SILENT_KINDS].flatMap((each) =>
     findings.of(each).map(({ line, column }) => `${each} ${line}:${column}`),
@@ -69,7 +71,10 @@ const CASES = {
     rule('ip6', 'tcp dport 1 dnat to numgen inc mod 2 map { 0 : »fd00::1:9090, 1 : »fd00::2:9090 }'),
     `define to = »fd00::1:443\n${rule('inet', 'tcp dport 1 tproxy ip6 to $to')}`,
   ],
-  'ipv4-mapped': [rule('inet', 'ip saddr »::ffff:10.0.0.1'), rule('ip6', 'ip6 saddr { »::FFFF:a00:1, »::ffff:10.0.0.0/104 }')],
+  'ipv4-mapped': [
+    rule('inet', 'ip saddr »::ffff:10.0.0.1'),
+    rule('ip6', 'ip6 saddr { »::FFFF:a00:1, »::ffff:10.0.0.0/104 }'),
+  ],
   zone: [rule('ip6', 'ip6 saddr »"fe80::1%lo"')],
   'host-bits': [rule('inet', 'ip saddr »10.0.0.5/24'), rule('inet', 'ip6 saddr »fd00::1/64')],
   'host-name': [rule('ip', 'ip saddr »db.example.com')],
@@ -78,7 +83,10 @@ const CASES = {
     rule('ip', 'dnat to »symhash mod 2 map { 1 : 10.0.0.1, »2 : 10.0.0.2 }'),
     rule('ip', '»numgen random mod 2 vmap { 0 : goto a }'),
     rule('ip', 'numgen random mod 2 == »2 drop'),
-    rule('ip', 'dnat to tcp dport . »numgen inc mod 2 map { 1 . 0 : 10.0.0.1, 1 . 1 : 10.0.0.2, 2 . 0 : 10.0.0.1 }'),
+    rule(
+      'ip',
+      'dnat to tcp dport . »numgen inc mod 2 map { 1 . 0 : 10.0.0.1, 1 . 1 : 10.0.0.2, 2 . 0 : 10.0.0.1 }',
+    ),
     rule('ip', 'tcp dport 1 dnat to »numgen inc mod 2 map { 0 : 10.0.0.1 }\ntcp dport 2 dnat to 10.0.0.2'),
     'add map t m { type mark : ipv4_addr; }\nadd rule t c dnat to »numgen inc mod 2 map @m\nadd element t m { 0 : 10.0.0.1 }',
   ],
@@ -91,13 +99,24 @@ for (const [kind, cases] of Object.entries(CASES))
 test('raises no alarm on what only looks wrong', () => {
   const sound = [
     rule('ip', '# ip saddr ::1\r\n log prefix "ip saddr ::1 # 010.0.0.1" comment "é; ip6 saddr 10.0.0.1"'),
-    rule('bridge', 'ether saddr 00:11:22:33:44:55 ether type ip ip saddr 192.168.001.001 meta priority set 1:10'),
-    rule('ip', 'ip saddr 0/0 ip daddr & 0xff == 1 meta mark 010 meta hour "08:00"-"17:30:00" reject with icmp host-unreachable'),
+    rule(
+      'bridge',
+      'ether saddr 00:11:22:33:44:55 ether type ip ip saddr 192.168.001.001 meta priority set 1:10',
+    ),
+    rule(
+      'ip',
+      'ip saddr 0/0 ip daddr & 0xff == 1 meta mark 010 meta hour "08:00"-"17:30:00" reject with icmp host-unreachable',
+    ),
     rule('ip', 'ipsec in ip6 saddr fd00::1 udp dport 4789 vxlan ip6 saddr fd00::2'),
     rule('ip6', 'ip6 saddr { ::ffff:0:0/96, fd00::1:8080 } ip6 daddr vmap { fd00:::accept }'),
-    ...['fd00::1:2', 'fd00::80', '[fd00::1:8080]', 'fd00::1:8080 : 80', '1:2:3:4:5:6:7:8:80', 'fd00::5054:ff:fe12:3456'].map(
-      (target) => rule('ip6', `tcp dport 80 dnat to ${target}`),
-    ),
+    ...[
+      'fd00::1:2',
+      'fd00::80',
+      '[fd00::1:8080]',
+      'fd00::1:8080 : 80',
+      '1:2:3:4:5:6:7:8:80',
+      'fd00::5054:ff:fe12:3456',
+    ].map((target) => rule('ip6', `tcp dport 80 dnat to ${target}`)),
     rule('ip6', 'tcp dport 80 dnat to numgen inc mod 2 map { 0 : fd00::1:1000, 1 : fd00::1:1001 }'),
     rule('ip', 'tcp dport 1 dnat to numgen inc mod 2 map { 0 : 10.0.0.1 }\ntcp dport 1 dnat to 10.0.0.2'),
     rule('ip', 'dnat to numgen inc mod 9 map { 0 : 10.0.0.1, * : 10.0.0.2 }'),
@@ -113,8 +132,11 @@ test('raises no alarm on what only looks wrong', () => {
 test('follows includes by wildcard, once round a cycle', (t) => {
   const folder = scratch(t, { 'defs.nft': 'define a = ::1\ninclude "defs.nft"\n' });
   mkdirSync(join(folder, 'd'));
-  for (const name of ['b.nft', '.hidden.nft', 'c.txt']) writeFileSync(join(folder, 'd', name), '\nip saddr { $a, ::2 }\n');
-  const found = read(`include "./defs.nft"\n${rule('ip', 'include "d/*.nft"')}`, folder).findings.of('wrong-family');
+  for (const name of ['b.nft', '.hidden.nft', 'c.txt'])
+    writeFileSync(join(folder, 'd', name), '\nip saddr { $a, ::2 }\n');
+  const found = read(`include "./defs.nft"\n${rule('ip', 'include "d/*.nft"')}`, folder).findings.of(
+    'wrong-family',
+  );
   assert.deepEqual(
     found.map(({ file, line, column }) => `${basename(file)}:${line}:${column}`),
     ['defs.nft:1:12', 'b.nft:2:16'],
@@ -146,7 +168,9 @@ test('reads any soup of tokens to its end', () => {
   fc.assert(
     fc.property(prefix, soup, (start, rest) => {
       try {
-        return read(start + rest.join(' ')).findings.of(...REFUSED_KINDS).every(({ line, column }) => line > 0 && column > 0);
+        return read(start + rest.join(' '))
+          .findings.of(...REFUSED_KINDS)
+          .every(({ line, column }) => line > 0 && column > 0);
       } catch (error) {
         if (error instanceof UsageError) return true;
         throw error;

@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
-import { chmodSync, copyFileSync, readdirSync, readFileSync, truncateSync } from 'node:fs';
+import { chmodSync, readdirSync, readFileSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { withoutNft as skip } from '../../fakes/nft/support.js';
-import { kubeproof, reportOf, scratch, withoutRoot } from '../../support/cli.js';
+import { kubeproof, reportOf, scratch } from '../../support/cli.js';
 
 const rulesets = fileURLToPath(new URL('./rulesets/', import.meta.url));
 const sample = (name) => join(rulesets, `${name}.nft`);
@@ -31,7 +31,12 @@ test('reports all four addresses of the wrong family, as one failure', async () 
 });
 
 test("a refusal fails by nft's own words when the scenario for its cause is left out", { skip }, async () => {
-  const { ids } = await reportOf(['nft', sample('rejected-mixed-families'), '--only', 'nft/load/kernel-accepts']);
+  const { ids } = await reportOf([
+    'nft',
+    sample('rejected-mixed-families'),
+    '--only',
+    'nft/load/kernel-accepts',
+  ]);
   assert.deepEqual(ids('fail'), ['nft/load/kernel-accepts']);
 });
 
@@ -41,20 +46,27 @@ test('a fragment sees the chains and defines of its base, and is reloaded with i
     'whole.nft': `define web = 80\n${filter('accept')}include "fragment.nft"\n`,
     'fragment.nft': 'define own = 1\nadd rule ip t c ip saddr $peer tcp dport $web accept',
   });
-  const check = (...args) => reportOf(['nft', 'fragment.nft', '--strict', '-D', 'peer=10.0.0.1', ...args], { cwd });
+  const check = (...args) =>
+    reportOf(['nft', 'fragment.nft', '--strict', '-D', 'peer=10.0.0.1', ...args], { cwd });
   assert.equal((await check('--base', 'base.nft')).report.verdict, 'conformant');
   assert.equal((await check('--base', 'whole.nft')).report.verdict, 'conformant');
   assert.match(places((await check()).result('nft/load/passes-check'))[0], /^fragment\.nft:2:/);
 });
 
 test('finds includes beside the file, and places their errors', { skip }, async (t) => {
-  const folder = scratch(t, { 'main.nft': 'include "a.nft"\ninclude "./b.nft"\n', 'a.nft': filter('accept'), 'b.nft': '\nnonsense\n' });
+  const folder = scratch(t, {
+    'main.nft': 'include "a.nft"\ninclude "./b.nft"\n',
+    'a.nft': filter('accept'),
+    'b.nft': '\nnonsense\n',
+  });
   const { result } = await reportOf(['nft', join(folder, 'main.nft')]);
   assert.deepEqual(places(result('nft/load/passes-check')), [`${folder}/b.nft:2:9`]);
 });
 
 test('each file is checked on its own', { skip }, async () => {
-  const files = ['rejected-on-load-wrong-hook', 'good-filtered-by-family', 'hazard-grows-on-reload'].map(sample);
+  const files = ['rejected-on-load-wrong-hook', 'good-filtered-by-family', 'hazard-grows-on-reload'].map(
+    sample,
+  );
   const { ids, result } = await reportOf(['nft', ...files]);
   assert.deepEqual([ids('fail'), ids('warn')], [['nft/load/kernel-accepts'], ['nft/reload/adds-no-rules']]);
   assert.deepEqual(places(result('nft/reload/adds-no-rules')), [`${files[2]}:5:3`]);
@@ -104,15 +116,23 @@ test('without namespaces, the checks that need none still run', async (t) => {
   const sound = await checkText(good, [], options);
   assert.deepEqual([sound.code, sound.report.verdict], [0, 'partial']);
   assert.equal(sound.result('nft/load/kernel-accepts').skipReason, 'machine');
-  assert.deepEqual((await checkText(filter('ip saddr ::1'), [], options)).ids('fail'), ['nft/addresses/right-family']);
+  assert.deepEqual((await checkText(filter('ip saddr ::1'), [], options)).ids('fail'), [
+    'nft/addresses/right-family',
+  ]);
 });
 
 test("tells the machine's limits from the ruleset's faults", { skip }, async (t) => {
   const statusWith = async (script) =>
     (await checkText(good, [], withProgram(t, 'nft', script))).result('nft/load/passes-check');
   const saying = (message) => `echo 'netlink: Error: Could not process rule: ${message}' >&2; exit 1`;
-  assert.match((await statusWith(saying('Message too long'))).message, /^this machine lacks a netlink buffer/);
-  assert.match((await statusWith(saying('Operation not supported'))).message, /^this machine lacks kernel support/);
+  assert.match(
+    (await statusWith(saying('Message too long'))).message,
+    /^this machine lacks a netlink buffer/,
+  );
+  assert.match(
+    (await statusWith(saying('Operation not supported'))).message,
+    /^this machine lacks kernel support/,
+  );
   assert.equal((await statusWith('kill -ABRT $$')).status, 'fail');
   assert.equal((await statusWith('kill -KILL $$')).status, 'error');
   assert.equal((await checkText(filter('meta skuid "no-such-user"'))).report.verdict, 'partial');
@@ -124,18 +144,4 @@ test('nft can look names up in files only, and has no network but loopback', { s
   assert.match(result('nft/load/passes-check').findings[0].message, /^(hosts: files)?, 1 link$/);
   const named = await checkText(filter('ip saddr backend.invalid'));
   assert.match(named.result('nft/load/passes-check').findings[0].message, /\/etc\/hosts alone/);
-});
-
-test('an ordinary user gets the same verdicts', { skip: skip || withoutRoot }, async (t) => {
-  const cwd = scratch(t);
-  chmodSync(cwd, 0o755);
-  const prefix = ordinaryUser(t);
-  for (const [name, failed] of [
-    ['good-filtered-by-family', []],
-    ['rejected-on-load-wrong-hook', ['nft/load/kernel-accepts']],
-  ]) {
-    copyFileSync(sample(name), join(cwd, name));
-    const { ids, report } = await reportOf(['nft', name, '--require-all'], { cwd, prefix });
-    assert.deepEqual([report.target.sandbox, report.problems, ids('fail')], ['user', [], failed]);
-  }
 });

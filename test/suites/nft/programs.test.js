@@ -20,7 +20,8 @@ const BASE = 'flush ruleset\ntable ip nat { chain lb { type nat hook prerouting 
 test('a generator of IPv4 fragments passes with its base and its family', { skip }, async (t) => {
   const cwd = scratch(t, { 'generate.cjs': FRAGMENT, 'base.nft': BASE });
   const only = ['--only', 'nft/generator/*-only-nodes,nft/generator/node-leaves'];
-  const run = (input, ...flags) => reportOf(['nft', '--base', 'base.nft', ...only, ...flags, '--', node, 'generate.cjs', input], { cwd });
+  const run = (input, ...flags) =>
+    reportOf(['nft', '--base', 'base.nft', ...only, ...flags, '--', node, 'generate.cjs', input], { cwd });
 
   const narrowed = await run('{cluster}', '--family', 'ipv4');
   assert.deepEqual(narrowed.ids('pass'), ['nft/generator/ipv4-only-nodes', 'nft/generator/node-leaves']);
@@ -51,7 +52,16 @@ test('a program that never comes up gets no verdict', { skip }, async () => {
 test("a controller's wrong family is reported at each address", { skip }, async () => {
   const id = 'nft/controller/dual-stack-ipv4-first';
   const controller = [node, built('fakes/load-balancer/controller.js'), '--kubeconfig={kubeconfig}'];
-  const { result } = await reportOf(['nft', '--only', id, '--family', 'ipv4', '--', ...controller, '--defect=unfiltered-node-addresses']);
+  const { result } = await reportOf([
+    'nft',
+    '--only',
+    id,
+    '--family',
+    'ipv4',
+    '--',
+    ...controller,
+    '--defect=unfiltered-node-addresses',
+  ]);
   assert.deepEqual(
     result(id).findings.map(({ message }) => message.split(' ')[0]),
     ['fd00:1::1', 'fd00:1::2', 'fd00:1::3', 'fd00:1::4'],

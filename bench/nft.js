@@ -1,0 +1,49 @@
+// Usage: node bench/nft.js, as root: a user namespace cannot load 10,000 elements in one batch.
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { runTool } from '../dist/harness/process/run-command.js';
+import { kubeproof, measure, print } from './measure.js';
+
+const address = (index) => `10.${(index >> 16) & 255}.${(index >> 8) & 255}.${index & 255}`;
+const list = (count, element) => Array.from({ length: count }, (_, index) => element(index)).join(',\n');
+const table = (body) => `flush ruleset\ntable ip t {\n${body}\n}\n`;
+
+const SHAPES = {
+  'named set': (count) => table(`set s { type ipv4_addr; elements = { ${list(count, address)} }; }`),
+  'DNAT map': (count) =>
+    table(`chain c {
+      type nat hook prerouting priority -100;
+      tcp dport 80 dnat to numgen inc mod ${count} map { ${list(count, (key) => `${key} : ${address(key)}`)} }
+    }`),
+};
+
+const folder = mkdtempSync(join(tmpdir(), 'kp-bench-'));
+const file = join(folder, 'ruleset.nft');
+
+async function check() {
+  const output = await kubeproof(['nft', file, '--strict', '--require-all']);
+  if (!/^conformant/m.test(output)) throw new Error(output);
+}
+
+try {
+  writeFileSync(file, SHAPES['DNAT map'](6));
+  print('one small file', await measure(check, 11));
+  for (const [shape, ruleset] of Object.entries(SHAPES)) {
+    const medians = [];
+    for (const count of [10_000, 100_000]) {
+      writeFileSync(file, ruleset(count));
+      const alone = await measure(() =>
+        runTool(['unshare', '--net', 'nft', '-f', file], { timeoutMs: 600_000 }),
+      );
+      const checked = await measure(check);
+      print(`${shape} of ${count}, nft -f`, alone);
+      print(`${shape} of ${count}, kubeproof`, checked);
+      console.log(`  ${(checked.medianMs / alone.medianMs).toFixed(1)} times nft -f`);
+      medians.push(checked.medianMs);
+    }
+    console.log(`  ten times the elements take ${(medians[1] / medians[0]).toFixed(1)} times as long`);
+  }
+} finally {
+  rmSync(folder, { recursive: true });
+}
