@@ -1,0 +1,22 @@
+// The mock generator: main.js [--defect NAME] [--variation NAME] < inventory.json
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { parseArgs } from 'node:util';
+import { readTextFile } from '../../harness/input/text-file.js';
+import { behaviourFlags, behaviourOf } from '../behaviour.js';
+import { generatorDefects, generatorVariations } from './defects.js';
+import { generateCertificates } from './generate.js';
+import type { Inventory } from './inventory.js';
+
+const { defect = [], variation = [] } = parseArgs({ options: behaviourFlags }).values;
+const does = behaviourOf({ ...generatorDefects, ...generatorVariations }, [...defect, ...variation]);
+const { members, dir } = JSON.parse(readTextFile('-')) as Inventory;
+
+for (const [path, content] of Object.entries(generateCertificates(members, does))) {
+  if (path === '-') {
+    process.stdout.write(content);
+  } else {
+    mkdirSync(dirname(join(dir, path)), { recursive: true });
+    writeFileSync(join(dir, path), content, { mode: 0o600 });
+  }
+}

@@ -1,0 +1,16 @@
+import { canonicalIp } from '../../harness/x509/address.js';
+
+/** All that a cluster's resolver knows, as the lines of a hosts file. */
+export type HostsTable = readonly (readonly [ip: string, name: string])[];
+
+const folded = (name: string): string => name.toLowerCase().replace(/\.$/, '');
+
+/** As in Go, an address resolves to itself. */
+export function addressesOf(hosts: HostsTable, name: string): string[] {
+  if (canonicalIp(name)) return [name];
+  return hosts.filter(([, known]) => folded(known) === folded(name)).map(([ip]) => ip);
+}
+
+export function namesOf(hosts: HostsTable, ip: string): string[] {
+  return hosts.filter(([known]) => known === ip).map(([, name]) => name.replace(/\.$/, ''));
+}

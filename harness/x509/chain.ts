@@ -1,0 +1,89 @@
+import type { Certificate } from './certificate.js';
+import { formatEntry } from './extensions.js';
+import { signatureProblem } from './signature.js';
+
+/** Go gives up after so many. */
+const MOST_SIGNATURE_CHECKS = 100;
+
+export interface ChainSearch {
+  /** Each from the leaf to a root. Dates, usages and name constraints are not looked at. */
+  chains: Certificate[][];
+  /** Why the other paths ended. */
+  deadEnds: string[];
+}
+
+function isSameEntity(a: Certificate, b: Certificate): boolean {
+  const identity = ({ subject, publicKey, entries }: Certificate): string =>
+    JSON.stringify([
+      subject.raw,
+      publicKey?.export({ type: 'spki', format: 'der' }),
+      entries.map(formatEntry),
+    ]);
+  return a.subject.raw.equals(b.subject.raw) && identity(a) === identity(b);
+}
+
+function authorityProblem(
+  issuer: Certificate,
+  isRoot: boolean,
+  intermediatesBelow: number,
+): string | undefined {
+  const { subject, basicConstraints, keyUsages, flaws, version } = issuer;
+  if (flaws[0]) return `the CA ${subject.text} ${flaws[0]}`;
+  // A root from before version 3 has no way to say that it is a CA.
+  if (!(basicConstraints?.isCa ?? (isRoot && version < 3))) {
+    return `the issuer ${subject.text} is not a CA. Issue it with basicConstraints = CA:TRUE`;
+  }
+  if (keyUsages.length > 0 && !keyUsages.includes('keyCertSign')) {
+    return `the CA ${subject.text} has the key usages ${keyUsages.join(', ')}. Add keyCertSign`;
+  }
+  const allowed = basicConstraints?.pathLength ?? Infinity;
+  if (intermediatesBelow <= allowed) return undefined;
+  return `the CA ${subject.text} has pathlen:${allowed}, but this chain needs pathlen:${intermediatesBelow}`;
+}
+
+function missingIssuer({ subject, issuer }: Certificate, roots: readonly Certificate[]): string {
+  if (roots.some((root) => root.subject.text === issuer.text && !root.subject.raw.equals(issuer.raw))) {
+    return `${subject.text} encodes its issuer ${issuer.text} differently from that CA, and Go compares the bytes. Issue it again`;
+  }
+  const trusted = `the CA file holds ${roots
+    .slice(0, 5)
+    .map((root) => root.subject.text)
+    .join('; ')}${roots.length > 5 ? '; …' : ''}`;
+  return subject.raw.equals(issuer.raw)
+    ? `${subject.text} is self-signed and not trusted: ${trusted}. Add it to the CA file, or use a certificate from that CA`
+    : `${subject.text} is signed by the unknown authority ${issuer.text}: ${trusted}. Add ${issuer.text} to the CA file or, if it is an intermediate, to the certificate's file`;
+}
+
+export function findChains(
+  leaf: Certificate,
+  intermediates: readonly Certificate[],
+  roots: readonly Certificate[],
+): ChainSearch {
+  if (roots.some(({ der }) => der.equals(leaf.der))) return { chains: [[leaf]], deadEnds: [] };
+  const search: ChainSearch = { chains: [], deadEnds: [] };
+  const pool = [
+    ...roots.map((issuer) => ({ issuer, isRoot: true })),
+    ...intermediates.map((issuer) => ({ issuer, isRoot: false })),
+  ];
+  let checks = 0;
+  const extend = (path: Certificate[]): void => {
+    const child = path.at(-1)!;
+    const candidates = pool.filter(
+      ({ issuer }) =>
+        issuer.subject.raw.equals(child.issuer.raw) && !path.some((link) => isSameEntity(link, issuer)),
+    );
+    if (candidates.length === 0) search.deadEnds.push(missingIssuer(child, roots));
+    for (const { issuer, isRoot } of candidates) {
+      const problem =
+        ++checks > MOST_SIGNATURE_CHECKS
+          ? `no chain is found within Go's limit of ${MOST_SIGNATURE_CHECKS} signatures`
+          : (signatureProblem(child, issuer) ?? authorityProblem(issuer, isRoot, path.length - 1));
+      if (problem) search.deadEnds.push(problem);
+      else if (isRoot) search.chains.push([...path, issuer]);
+      else extend([...path, issuer]);
+      if (checks > MOST_SIGNATURE_CHECKS) return;
+    }
+  };
+  extend([leaf]);
+  return search;
+}

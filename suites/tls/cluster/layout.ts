@@ -1,0 +1,105 @@
+// Which addresses each member has, and what the names resolve to. Real DNS is never asked.
+import { isIP } from 'node:net';
+import { addressesOf, type HostsTable } from '../../../fakes/tls-peer/hosts-table.js';
+import type { Endpoint } from '../../../fakes/tls-peer/peer.js';
+import { isLoopbackIp, isWildcardIp } from '../../../harness/x509/address.js';
+import { valuesOf } from '../../../harness/x509/certificate.js';
+import { diallingIdentityOf, type Cluster, type Member } from './member.js';
+
+export interface PlacedMember extends Member {
+  /** What its access address resolves to. */
+  reachedAt: string;
+  /** It dials from the first of each family. */
+  addresses: string[];
+  /** Those that no input gave. */
+  assumed: string[];
+  /** `bind`, and the access address where that has to be forwarded to it. */
+  listen: Endpoint[];
+}
+
+export interface Layout {
+  members: PlacedMember[];
+  hosts: HostsTable;
+}
+
+export const isRoutable = (ip: string): boolean =>
+  isIP(ip) !== 0 && !isLoopbackIp(ip) && !isWildcardIp(ip) && !ip.startsWith('fe80:');
+
+const LOCALHOST: HostsTable = [
+  ['127.0.0.1', 'localhost'],
+  ['::1', 'localhost'],
+];
+
+const unique = <T>(items: T[]): T[] => [...new Set(items)];
+
+/** With no address given, one from the member's certificate gives it the benefit of the doubt. */
+function assumeAddress(member: Member, family: number | undefined, taken: Set<string>): string {
+  const held = valuesOf(diallingIdentityOf(member).chain[0], 'IP').filter(isRoutable);
+  const madeUp = Array.from({ length: taken.size + 1 }, (_, index) =>
+    family === 6 ? `2001:2:0:ffff::${index + 1}` : `198.19.${index >> 7}.${(index & 127) + 1}`,
+  );
+  const ip = [...held, ...madeUp].find(
+    (candidate) => !taken.has(candidate) && isIP(candidate) === (family ?? isIP(candidate)),
+  )!;
+  taken.add(ip);
+  return ip;
+}
+
+export function layOut({ members, hosts: given }: Pick<Cluster, 'members' | 'hosts'>): Layout {
+  const known: HostsTable = [...Object.entries(given).map(([name, ip]) => [ip, name] as const), ...LOCALHOST];
+  const ownIps = ({ ips, bind }: Member): string[] =>
+    [...ips, ...bind.map(({ host }) => host)].filter(isRoutable);
+  const resolved = (member: Member): string | undefined =>
+    addressesOf(known, member.access[0].host)[0] ?? ownIps(member)[0];
+  const taken = new Set(members.flatMap((member) => [...ownIps(member), resolved(member) ?? '']));
+
+  const placed = members.map((member): PlacedMember => {
+    const assumed = resolved(member) === undefined ? [assumeAddress(member, undefined, taken)] : [];
+    const reachedAt = resolved(member) ?? assumed[0]!;
+    const { bind } = member;
+    const direct = bind.some(({ host }) => isWildcardIp(host) || host === reachedAt);
+    const forwarded =
+      direct || !isRoutable(reachedAt) ? undefined : bind.find(({ host }) => isRoutable(host));
+    return {
+      ...member,
+      reachedAt,
+      assumed,
+      addresses: unique([...ownIps(member), reachedAt].filter(isRoutable)),
+      listen: forwarded ? [...bind, { host: reachedAt, port: forwarded.port }] : bind,
+    };
+  });
+  const families = unique(
+    placed
+      .map(({ reachedAt }) => reachedAt)
+      .filter(isRoutable)
+      .map(isIP),
+  );
+  for (const member of placed) {
+    for (const family of families.filter((wanted) => !member.addresses.some((ip) => isIP(ip) === wanted))) {
+      const ip = assumeAddress(member, family, taken);
+      member.addresses.push(ip);
+      member.assumed.push(ip);
+    }
+  }
+  const names = placed.flatMap(({ access, hostnames, reachedAt, addresses }) => [
+    ...access.map(({ host }) => [reachedAt, host] as const),
+    ...hostnames.map((name) => [addresses[0] ?? reachedAt, name] as const),
+  ]);
+  return {
+    members: placed,
+    hosts: [...names.filter(([, name]) => addressesOf(known, name).length === 0), ...known],
+  };
+}
+
+/** Members with an address in common run on one machine, and so do those that have only loopback. */
+export function shareMachine(a: PlacedMember, b: PlacedMember): boolean {
+  return a.addresses.length + b.addresses.length === 0 || a.addresses.some((ip) => b.addresses.includes(ip));
+}
+
+/** The address from which `to` sees `from` dial. */
+export function sourceAddress(from: PlacedMember, { reachedAt }: PlacedMember): string {
+  if (!isRoutable(reachedAt)) return isIP(reachedAt) === 6 ? '::1' : '127.0.0.1';
+  return from.addresses.includes(reachedAt)
+    ? reachedAt
+    : from.addresses.find((ip) => isIP(ip) === isIP(reachedAt))!;
+}

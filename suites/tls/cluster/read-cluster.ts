@@ -1,0 +1,101 @@
+// Tells each kind of input to --cluster by its content, and joins them into one cluster.
+import { existsSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Endpoint } from '../../../fakes/tls-peer/peer.js';
+import { readTextFile } from '../../../harness/input/text-file.js';
+import { UsageError } from '../../../harness/model/outcomes.js';
+import { isRecord } from '../../../harness/support/records.js';
+import { formatAddress } from '../../../harness/x509/address.js';
+import type { CredentialReader } from '../../../harness/x509/files.js';
+import type { TlsSettings } from '../suite.js';
+import { readClusterFile } from './cluster-file.js';
+import { etcdMember, initialCluster } from './etcd-member.js';
+import { fromConfigFile, fromEnvironmentFile, fromPod, type EtcdSettings } from './etcd-settings.js';
+import type { Cluster } from './member.js';
+import { endpointOf, ipOf, located } from './values.js';
+
+const MOST_MEMBERS = 32;
+
+/** Within kubeadm's folder, its PKI folder, or etcd's part of that. */
+const MANIFESTS = [
+  'manifests/etcd.yaml',
+  'etc/kubernetes/manifests/etcd.yaml',
+  'etcd.yaml',
+  '../manifests/etcd.yaml',
+  '../etcd.yaml',
+  '../../manifests/etcd.yaml',
+];
+
+interface Input extends Partial<Cluster> {
+  listed?: [string, Endpoint][];
+}
+
+function locate(path: string, pki: string | undefined): { file: string; pki?: string } {
+  if (!existsSync(path) || !statSync(path).isDirectory()) return { file: path, pki };
+  const file = MANIFESTS.map((name) => join(path, name)).find(existsSync);
+  if (!file)
+    throw new UsageError(
+      `${path} is a folder with no manifests/etcd.yaml in it or beside it. Name the manifest, and the folder with --pki`,
+    );
+  return { file, pki: pki ?? path };
+}
+
+async function readInput(
+  path: string,
+  givenPki: string | undefined,
+  reader: CredentialReader,
+): Promise<Input> {
+  const { file, pki } = locate(path, givenPki);
+  const text = readTextFile(file);
+  const fromEtcd = (settings: EtcdSettings): Input =>
+    located(file, () => ({
+      members: [etcdMember(settings, file, pki, reader)],
+      listed: initialCluster(settings),
+    }));
+  if (/^[ \t]*(?:export[ \t]+)?ETCD_\w+[ \t]*=/m.test(text)) return fromEtcd(fromEnvironmentFile(text));
+
+  const { parseDataDocuments } = await import('../../../harness/input/data-file.js');
+  const documents = text.trimStart().startsWith('-----BEGIN')
+    ? []
+    : parseDataDocuments(text, file, { scalarsAsText: true });
+  for (const document of documents) {
+    const { value } = document;
+    if (!isRecord(value)) continue;
+    if (value.kind === 'Pod') return fromEtcd(fromPod(value));
+    if (Object.keys(value).some((key) => /-urls$|-transport-security$|^initial-cluster/.test(key)))
+      return fromEtcd(fromConfigFile(value));
+    if (value.kind === undefined) return readClusterFile(document, file, reader);
+  }
+  throw new UsageError(
+    `${file} is no cluster file with 'members', and no environment file, YAML configuration or Pod manifest of etcd`,
+  );
+}
+
+export async function readCluster(
+  { cluster: paths = [], pki, resolve = {} }: TlsSettings,
+  reader: CredentialReader,
+): Promise<Cluster> {
+  const inputs: Input[] = [];
+  for (const path of paths) inputs.push(await readInput(path, pki, reader));
+  const members = inputs.flatMap((input) => input.members ?? []);
+  if (members.length > MOST_MEMBERS)
+    throw new UsageError(`${members.length} members are over the limit of ${MOST_MEMBERS}`);
+  const names = members.map(({ name }) => name);
+  const repeated = names.find((name, index) => names.indexOf(name) !== index);
+  if (repeated !== undefined) throw new UsageError(`two members are named '${repeated}'`);
+
+  // Each member dials the others where its own list says that they are.
+  const listed = inputs.flatMap((input) => input.listed ?? []);
+  for (const [name, endpoint] of listed) {
+    const access = members.find((member) => member.name === name)?.access;
+    if (access?.every((known) => formatAddress(known) !== formatAddress(endpoint))) access.push(endpoint);
+  }
+  const resolved = Object.entries(resolve).map(([name, ip]) =>
+    located('--resolve', () => [endpointOf(name, 0).host, ipOf(ip)] as const),
+  );
+  return {
+    members,
+    hosts: Object.fromEntries([...inputs.flatMap(({ hosts = {} }) => Object.entries(hosts)), ...resolved]),
+    absent: [...new Set(listed.map(([name]) => name))].filter((name) => !names.includes(name)),
+  };
+}

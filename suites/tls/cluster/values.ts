@@ -1,0 +1,42 @@
+// The values that a cluster file and etcd's own configuration have in common.
+import type { Endpoint } from '../../../fakes/tls-peer/peer.js';
+import { UsageError } from '../../../harness/model/outcomes.js';
+import { flag } from '../../../harness/options/spec.js';
+import { canonicalIp, parseAddress } from '../../../harness/x509/address.js';
+
+/** Puts `where` before any complaint. */
+export function located<T>(where: string, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw error instanceof UsageError ? new UsageError(`${where}: ${error.message}`) : error;
+  }
+}
+
+export const splitList = (text = ''): string[] =>
+  text
+    .split(',')
+    .map((item) => item.trim())
+    .filter(Boolean);
+
+export const isTrue = (text = 'false'): boolean => flag('').parse(text, undefined);
+
+export function ipOf(text: string): string {
+  const ip = canonicalIp(text.replace(/^\[(.*)\]$/, '$1'));
+  if (!ip) throw new UsageError(`'${text}' is not an IP address`);
+  return ip;
+}
+
+export function endpointOf(text: string, defaultPort: number): Endpoint {
+  const { host, port = defaultPort, scheme = 'https' } = parseAddress(text);
+  if (scheme !== 'https')
+    throw new UsageError(`${text} does not use TLS over TCP, so there is nothing to check`);
+  return { host, port };
+}
+
+export function bindEndpoint(text: string, defaultPort: number): Endpoint {
+  const { host, port } = endpointOf(text, defaultPort);
+  if (host === 'localhost') return { host: '127.0.0.1', port };
+  if (!canonicalIp(host)) throw new UsageError(`etcd binds only to an IP address, and '${host}' is none`);
+  return { host, port };
+}

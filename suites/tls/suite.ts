@@ -1,0 +1,67 @@
+import { UsageError } from '../../harness/model/outcomes.js';
+import type { Plan, Settings, Suite } from '../../harness/model/suite.js';
+import { choice, flagName, pairs, path, repeatable, text } from '../../harness/options/spec.js';
+
+const options = {
+  cert: path('FILE', 'the certificate to check, with its intermediates; for --connect, the one to present'),
+  key: path('FILE', 'the private key of --cert'),
+  ca: repeatable(path('FILE', 'the trusted CAs')),
+  host: repeatable(text('NAME...', 'a name, IP address, host:port or URL that it must be valid for')),
+  usage: choice(['server', 'client', 'peer'], 'the role of --cert (default: server); a peer has both'),
+  connect: text('ADDR', 'check the live endpoint at this host:port or URL'),
+  cluster: repeatable(
+    path('FILE...', "a cluster file, or each member's etcd configuration or kubeadm folder"),
+  ),
+  pki: path('DIR', "where to look first for the files that etcd's configuration names"),
+  resolve: { ...pairs("what a name resolves to in the cluster's network"), placeholder: 'NAME=IP' },
+  etcd: path('PATH', 'run this etcd for each member of --cluster, in place of the fake peers'),
+};
+
+export type TlsSettings = Settings<typeof options>;
+
+type Key = keyof typeof options;
+
+/** What picks each mode, and the options that go with it. */
+const MODES: Record<string, { pickedBy: string; takes: Key[] }> = {
+  cluster: { pickedBy: '--cluster', takes: ['cluster', 'pki', 'resolve', 'etcd'] },
+  endpoint: { pickedBy: '--connect', takes: ['connect', 'ca', 'host', 'cert', 'key'] },
+  generator: { pickedBy: '-- COMMAND', takes: ['ca'] },
+  certificate: { pickedBy: '--cert', takes: ['cert', 'ca', 'host', 'key', 'usage'] },
+};
+
+function modeOf({ cluster, connect, command, cert }: TlsSettings): string {
+  if (cluster && command.length > 0) throw new UsageError('--cluster does not go with -- COMMAND');
+  if (cluster) return 'cluster';
+  if (connect !== undefined) return 'endpoint';
+  if (command.length > 0) return 'generator';
+  if (cert !== undefined) return 'certificate';
+  throw new UsageError('name what to check: --cert FILE, --connect ADDR, --cluster FILE or -- COMMAND');
+}
+
+function plan(settings: TlsSettings): Plan {
+  const mode = modeOf(settings);
+  const { pickedBy, takes } = MODES[mode]!;
+  const stray = (Object.keys(options) as Key[]).find(
+    (key) => settings[key] !== undefined && !takes.includes(key),
+  );
+  if (stray) throw new UsageError(`--${flagName(stray)} does not go with ${pickedBy}`);
+  if (mode === 'certificate' && !settings.ca)
+    throw new UsageError('--cert needs --ca FILE, the CAs to trust');
+  if (settings.key !== undefined && settings.cert === undefined)
+    throw new UsageError('--key needs --cert FILE');
+  if (mode !== 'cluster') return { mode };
+  return { mode, sandbox: { network: 'private', required: settings.etcd !== undefined } };
+}
+
+export const suite: Suite<typeof options> = {
+  name: 'tls',
+  summary: 'check certificates, endpoints, etcd clusters and certificate generators by the rules of Go',
+  options,
+  takes: {
+    command:
+      'a certificate generator. It reads an inventory from standard input or {inventory}, and writes to {dir}. With --connect, the server to start, on {port}',
+  },
+  programs: [{ name: 'ip', debianPackage: 'iproute2', neededFor: 'the handshakes of tls --cluster' }],
+  module: new URL('./modes.js', import.meta.url),
+  plan,
+};

@@ -1,0 +1,212 @@
+// Each case is Go's verdict, and what build-case.js makes the certificates from. oracle.go checks the verdicts.
+
+const named = (verdict, host, ...entries) => [verdict, { host, leaf: { entries } }];
+
+const NAMES = [
+  named('ok', 'etcd1.example.com', 'DNS:etcd1.example.com'),
+  named('ok', 'b', 'DNS:a', 'DNS:b', 'DNS:c'),
+  named('ok', 'ETCD1.Example.COM', 'DNS:etcd1.example.com'),
+  named('ok', 'etcd1.example.com', 'DNS:ETCD1.EXAMPLE.COM'),
+  named('ok', 'etcd1.example.com.', 'DNS:etcd1.example.com'),
+  named('name', 'etcd1.example.com', 'DNS:etcd1.example.com.'),
+  named('ok', 'etcd1.example.com.', 'DNS:etcd1.example.com.'),
+  named('name', 'etcd1.example.com..', 'DNS:etcd1.example.com'),
+  named('name', 'etcd1.example.com', 'DNS:etcd1'),
+  named('name', 'etcd1', 'DNS:etcd1.example.com'),
+  named('name', 'etcd1.example.com', 'DNS:.example.com'),
+  named('name', 'etcd1', 'DNS:etcd1 '),
+  named('name', 'etcd1', 'DNS:etcd1\0.evil'),
+  named('name', 'etcd1', 'DNS:'),
+  named('name', '.', 'DNS:.'),
+  named('ok', 'my_host', 'DNS:my_host'),
+  named('ok', '-odd.example.com', 'DNS:-odd.example.com'),
+  named('ok', 'xn--bcher-kva.example', 'DNS:xn--bcher-kva.example'),
+  named('name', 'bücher.example', 'DNS:xn--bcher-kva.example'),
+  named('name', '\u212Aube', 'DNS:kube'),
+  named('format', 'bücher.example', 'DNS:bücher.example'),
+  named('name', 'etcd1', 'URI:https://etcd1', 'email:root@etcd1'),
+  ['name', { host: 'etcd1', leaf: { commonName: 'etcd1', entries: [] } }],
+  ['name', { host: 'etcd1', leaf: { commonName: 'etcd1', entries: ['IP:10.0.0.1'] } }],
+  ['ok', { host: '', leaf: { entries: [] } }],
+];
+
+const WILDCARDS = [
+  named('ok', 'a.example.com', 'DNS:*.example.com'),
+  named('ok', 'A.example.com.', 'DNS:*.EXAMPLE.com'),
+  named('ok', 'a_b.example.com', 'DNS:*.example.com'),
+  named('name', 'example.com', 'DNS:*.example.com'),
+  named('name', 'a.b.example.com', 'DNS:*.example.com'),
+  named('name', '.example.com', 'DNS:*.example.com'),
+  named('name', '-a.example.com', 'DNS:*.example.com'),
+  named('ok', 'etcd1.local', 'DNS:*.local'),
+  named('name', 'etcd1', 'DNS:*'),
+  named('name', 'etcd1.example.com', 'DNS:etcd*.example.com'),
+  named('name', 'etcd1.example.com', 'DNS:*1.example.com'),
+  named('name', 'a.b.example.com', 'DNS:*.*.example.com'),
+  named('name', 'a.b.example.com', 'DNS:a.*.example.com'),
+  named('name', 'a.example.com', 'DNS:*.example.com.'),
+  named('ok', '*.example.com', 'DNS:*.example.com'),
+  named('name', '10.0.0.1', 'DNS:*.0.0.1'),
+];
+
+const ADDRESSES = [
+  named('ok', '10.0.0.1', 'IP:10.0.0.1'),
+  named('name', '10.0.0.2', 'IP:10.0.0.1'),
+  named('name', '10.0.0.1', 'DNS:10.0.0.1'),
+  named('name', '10.0.0.1', 'IP:0.0.0.0'),
+  named('name', '010.0.0.1', 'IP:10.0.0.1'),
+  named('name', '10.1', 'IP:10.0.0.1'),
+  named('name', '10.0.0.1.', 'IP:10.0.0.1'),
+  named('ok', '10.0.0.1.', 'DNS:10.0.0.1'),
+  named('ok', '[10.0.0.1]', 'IP:10.0.0.1'),
+  named('ok', '2001:db8::1', 'IP:2001:db8::1'),
+  named('ok', '[2001:DB8:0:0:0:0:0:1]', 'IP:2001:db8::1'),
+  named('name', '2001:db8::1', 'DNS:2001:db8::1'),
+  named('ok', '::ffff:10.0.0.1', 'IP:10.0.0.1'),
+  named('ok', '10.0.0.1', 'IP:::ffff:10.0.0.1'),
+  named('ok', '::ffff:a00:1', 'IP:10.0.0.1'),
+  named('name', '::10.0.0.1', 'IP:10.0.0.1'),
+  named('name', '::1', 'IP:127.0.0.1'),
+  named('name', 'localhost', 'IP:127.0.0.1'),
+  named('name', 'fe80::1%eth0', 'IP:fe80::1'),
+];
+
+const CHAINS = [
+  ['ok', { intermediates: [{}] }],
+  ['ok', { intermediates: [{}, {}, {}] }],
+  ['chain', { intermediates: [{ sent: false }] }],
+  ['chain', { intermediates: [{}, { sent: false }] }],
+  ['ok', { intermediates: [{ trusted: true, sent: false }], root: { trusted: false } }],
+  ['chain', { root: { trusted: false } }],
+  ['chain', { root: { trusted: false, sent: true } }],
+  ['ok', { root: { sent: true } }],
+  ['ok', { leaf: { trusted: true }, root: { trusted: false } }],
+  ['ok', { leaf: { selfSigned: true, trusted: true } }],
+  ['chain', { leaf: { selfSigned: true } }],
+  ['ok', { leaf: { isCa: true } }],
+  ['chain', { root: { trusted: false, twin: { newKey: true } } }],
+  ['ok', { root: { twin: { newKey: true } } }],
+  ['ok', { root: { validDays: [-9, -1], twin: { validDays: [-1, 9] } } }],
+  ['chain', { root: { isCa: false } }],
+  ['chain', { root: { isCa: undefined } }],
+  ['ok', { root: { version: 1 } }],
+  ['chain', { intermediates: [{ isCa: false }] }],
+  ['chain', { intermediates: [{ version: 1 }] }],
+  ['chain', { root: { keyUsages: ['digitalSignature'] } }],
+  ['chain', { intermediates: [{ keyUsages: ['cRLSign'] }] }],
+  ['ok', { root: { keyUsages: [] } }],
+  ['ok', { root: { pathLength: 0 } }],
+  ['chain', { root: { pathLength: 0 }, intermediates: [{}] }],
+  ['ok', { root: { pathLength: 1 }, intermediates: [{ pathLength: 0 }] }],
+  ['chain', { intermediates: [{ pathLength: 0 }, {}] }],
+];
+
+const SIGNATURES = [
+  ['ok', { root: { keyType: 'rsa' }, leaf: { keyType: 'rsa' } }],
+  ['ok', { root: { keyType: 'rsa' }, leaf: { hash: 'sha512' } }],
+  ['ok', { root: { keyType: 'ed25519' }, leaf: { keyType: 'ed25519' } }],
+  ['ok', { root: { keyType: 'P-384' }, leaf: { hash: 'sha384' } }],
+  ['chain', { leaf: { hash: 'sha1' } }],
+  ['chain', { leaf: { hash: 'sha224' } }],
+  ['chain', { root: { keyType: 'rsa' }, leaf: { hash: 'sha1' } }],
+  ['chain', { root: { keyType: 'rsa' }, leaf: { hash: 'md5' } }],
+  ['chain', { intermediates: [{ hash: 'sha1' }] }],
+  ['ok', { root: { hash: 'sha1' } }],
+  ['chain', { root: { keyType: 'rsa512' } }],
+  ['format', { leaf: { keyType: 'secp256k1' } }],
+  ['chain', { leaf: { altered: true } }],
+];
+
+const VALIDITY = [
+  ['validity', { leaf: { validDays: [-9, -1] } }],
+  ['validity', { leaf: { validDays: [1, 9] } }],
+  ['validity', { root: { validDays: [-9, -1] } }],
+  ['validity', { root: { validDays: [1, 9] } }],
+  ['validity', { intermediates: [{ validDays: [-9, -1] }] }],
+  ['validity', { leaf: { validDays: [-9, -1], trusted: true } }],
+  ['ok', { leaf: { validDays: [-15_000, 36_500] } }],
+];
+
+const used = (verdict, usage, ...extendedUsages) => [verdict, { usage, leaf: { extendedUsages } }];
+
+const USAGES = [
+  used('ok', 'serverAuth', 'serverAuth'),
+  used('ok', 'clientAuth', 'serverAuth', 'clientAuth'),
+  used('usage', 'serverAuth', 'clientAuth'),
+  used('usage', 'clientAuth', 'serverAuth'),
+  used('ok', 'clientAuth'),
+  used('ok', 'clientAuth', 'anyExtendedKeyUsage'),
+  used('usage', 'serverAuth', 'codeSigning'),
+  used('usage', 'serverAuth', '1.2.3.4'),
+  used('usage', 'serverAuth', '2.16.840.1.113730.4.1'),
+  ['usage', { intermediates: [{ extendedUsages: ['clientAuth'] }] }],
+  ['usage', { root: { extendedUsages: ['clientAuth'] } }],
+  ['ok', { intermediates: [{ extendedUsages: ['anyExtendedKeyUsage'] }] }],
+  ['ok', { leaf: { keyUsages: ['cRLSign'] } }],
+];
+
+const limited = (verdict, root, ...entries) => [verdict, { host: '', root, leaf: { entries } }];
+const permits = (...permitted) => ({ permitted });
+const excludes = (...excluded) => ({ excluded });
+
+const CONSTRAINTS = [
+  limited('ok', permits('DNS:example.com'), 'DNS:example.com', 'DNS:a.b.EXAMPLE.com'),
+  limited('constraints', permits('DNS:example.com'), 'DNS:badexample.com'),
+  limited('constraints', permits('DNS:example.com'), 'DNS:a.example.com', 'DNS:localhost'),
+  limited('constraints', permits('DNS:.example.com'), 'DNS:example.com'),
+  limited('ok', permits('DNS:.example.com'), 'DNS:*.example.com'),
+  limited('constraints', permits('DNS:a.example.com'), 'DNS:*.example.com'),
+  limited('ok', permits('DNS:example.com'), 'IP:10.0.0.1'),
+  limited('ok', permits('DNS:example.com')),
+  limited('ok', permits('DNS:'), 'DNS:anything'),
+  limited('constraints', excludes('DNS:'), 'DNS:anything'),
+  limited('constraints', excludes('DNS:example.com'), 'DNS:a.example.com'),
+  limited('ok', excludes('DNS:example.com'), 'DNS:example.org'),
+  limited('constraints', excludes('DNS:a.example.com'), 'DNS:*.example.com'),
+  limited('constraints', { ...permits('DNS:com'), ...excludes('DNS:example.com') }, 'DNS:example.com'),
+  limited('constraints', permits('IP:10.0.0.0/8'), 'DNS:a..b'),
+  limited('ok', permits('IP:10.0.0.0/9'), 'IP:10.127.255.255', 'DNS:etcd1'),
+  limited('constraints', permits('IP:10.0.0.0/9'), 'IP:10.128.0.0'),
+  limited('constraints', permits('IP:10.0.0.0/8'), 'IP:10.0.0.1', 'IP:127.0.0.1'),
+  limited('constraints', permits('IP:0.0.0.0/0'), 'IP:::1'),
+  limited('constraints', permits('IP:10.0.0.0/8'), 'IP:::ffff:10.0.0.1'),
+  limited('ok', permits('IP:2001:db8::/32'), 'IP:2001:db8::1'),
+  limited('constraints', excludes('IP:::/0'), 'IP:::1'),
+  limited('ok', permits('email:example.com'), 'email:root@example.com'),
+  limited('constraints', permits('email:root@example.com'), 'email:Root@example.com'),
+  limited('ok', permits('URI:.example.com'), 'URI:spiffe://a.example.com/etcd'),
+  limited('constraints', permits('URI:example.com'), 'URI:spiffe://example.org/etcd'),
+  limited('constraints', permits('DNS:example.com'), 'URI:https://10.0.0.1'),
+  limited('chain', permits('DNS:example.com.'), 'DNS:example.com'),
+  ['constraints', { intermediates: [permits('DNS:example.org')] }],
+  ['constraints', { root: permits('DNS:example.com'), intermediates: [{ entries: ['DNS:example.org'] }] }],
+  ['ok', { leaf: permits('DNS:example.org') }],
+];
+
+const extended = (oid, critical, hex) => ({ extra: [{ oid, critical, hex }] });
+
+const ENCODINGS = [
+  ['format', { leaf: { serialHex: '81' } }],
+  ['ok', { leaf: { serialHex: '00' } }],
+  ['ok', { leaf: extended('1.2.3.4', false, '0500') }],
+  ['format', { leaf: extended('1.2.3.4', true, '0500') }],
+  ['chain', { root: extended('1.2.3.4', true, '0500') }],
+  ['format', { leaf: extended('2.5.29.14', true, '040101') }],
+  ['ok', { leaf: extended('2.5.29.35', false, '3003800101') }],
+  ['format', { leaf: extended('2.5.29.17', false, '3003820161') }],
+  ['format', { leaf: { entries: [], ...extended('2.5.29.17', false, '300587030a0000') } }],
+  ['ok', { host: '', leaf: { version: 1 } }],
+  ['name', { leaf: { version: 1 } }],
+];
+
+export const CASES = [
+  NAMES,
+  WILDCARDS,
+  ADDRESSES,
+  CHAINS,
+  SIGNATURES,
+  VALIDITY,
+  USAGES,
+  CONSTRAINTS,
+  ENCODINGS,
+].flat();
