@@ -29,7 +29,7 @@ export interface Certificate extends Extensions {
   /** Absent if OpenSSL cannot read it. */
   publicKey?: KeyObject;
   signedBytes: Buffer;
-  signatureAlgorithm: Element;
+  signatureAlgorithm: { oid: string; parameters?: Element };
   signature: Buffer;
 }
 
@@ -91,6 +91,7 @@ export function parseCertificate(bytes: Buffer): Certificate {
   const [notBefore, notAfter] = childrenOf(validity);
   const listed = version === 3 ? optional.find(({ tag }) => tag === explicit(3)) : undefined;
   const extensions = readExtensions(listed ? childrenOf(readElement(listed.content)) : []);
+  const [algorithmOid, parameters] = childrenOf(signatureAlgorithm);
   const { flaws } = extensions;
   if ((expectTag(serial, Tag.integer).content[0] ?? 0) >= 0x80) flaws.push('has a negative serial number');
   if (!expectTag(signatureAlgorithm, Tag.sequence).raw.equals(expectTag(innerAlgorithm, Tag.sequence).raw)) {
@@ -106,7 +107,7 @@ export function parseCertificate(bytes: Buffer): Certificate {
     notAfter: readTime(notAfter),
     publicKey: readPublicKey(keyInfo, flaws),
     signedBytes: signed!.raw,
-    signatureAlgorithm: signatureAlgorithm!,
+    signatureAlgorithm: { oid: readOid(algorithmOid), parameters },
     signature: expectTag(signature, Tag.bitString).content.subarray(1),
   };
 }

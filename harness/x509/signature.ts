@@ -37,10 +37,9 @@ function pssScheme(parameters: Element | undefined): Scheme | undefined {
 }
 
 /** The scheme, or the name of one that Go refuses. */
-function schemeOf({ signatureAlgorithm }: Certificate): Scheme | string {
-  const [oid, parameters] = childrenOf(signatureAlgorithm);
-  const name = nameIn(SIGNATURES, readOid(oid));
-  if (name === undefined) return `the algorithm ${readOid(oid)}`;
+function schemeOf({ signatureAlgorithm: { oid, parameters } }: Certificate): Scheme | string {
+  const name = nameIn(SIGNATURES, oid);
+  if (name === undefined) return `the algorithm ${oid}`;
   if (name === 'rsa-pss') return pssScheme(parameters) ?? 'RSA-PSS whose salt is not as long as its hash';
   const [keyType = '', hash] = name.split('-');
   return hash === undefined || Object.hasOwn(PSS_HASHES, hash) ? { keyType, hash } : hash.toUpperCase();

@@ -91,7 +91,7 @@ export function verificationScenarios(topic: string): Scenario<VerificationConte
       if (unchecked[kind]) throw unchecked[kind];
       const own = refusals.filter((refusal) => refusal.kind === kind);
       expectNone(
-        own.map(({ message }) => ({ file, message })),
+        own.map(({ message, add }) => ({ file, message, add })),
         expected,
       );
     },

@@ -114,7 +114,7 @@ function readMember(
     },
     clientPort:
       (server ?? clientHosts[0])
-        ? { identity: server ?? peer, roots, hosts: clientHosts.length > 0 ? clientHosts : [access.host] }
+        ? { identity: server ?? peer, hosts: clientHosts.length > 0 ? clientHosts : [access.host] }
         : undefined,
   };
 }

@@ -88,7 +88,6 @@ export function etcdMember(
         ? {
             identity: identity(''),
             hosts: clientHosts,
-            roots: settings.has('trusted-ca-file') ? reader.roots(pathOf('trusted-ca-file')) : undefined,
           }
         : undefined,
   };

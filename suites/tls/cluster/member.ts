@@ -29,7 +29,7 @@ export interface Member {
   roots: Certificate[];
   rules: PeerRules;
   /** Its certificate for clients, and the hosts at which they dial it. */
-  clientPort?: { identity: Identity; hosts: string[]; roots?: Certificate[] };
+  clientPort?: { identity: Identity; hosts: string[] };
 }
 
 export interface Cluster {

@@ -5,10 +5,10 @@ import {
   type Trust,
 } from '../../../fakes/tls-peer/etcd-rules.js';
 import type { Table } from '../../../harness/model/report.js';
-import type { Finding } from '../../../harness/model/result.js';
 import { formatAddress, isLoopbackIp, isWildcardIp } from '../../../harness/x509/address.js';
 import { isKeyOf } from '../../../harness/x509/certificate.js';
 import type { Refusal } from '../../../harness/x509/verify.js';
+import type { Objection } from '../refusals.js';
 import { shareMachine, sourceAddress, type Layout, type PlacedMember } from './layout.js';
 import { diallingIdentityOf } from './member.js';
 
@@ -113,13 +113,14 @@ export function predict(pair: Pair, layout: Layout): PairOutcome {
   };
 }
 
-/** One finding for each fault, however many pairs it breaks. */
-export function findingsOf(faults: Fault[]): Finding[] {
-  const findings = faults.map(({ member, file, when, message }) => ({
-    file,
-    message: `${member.name}, ${when}: ${message}`,
-  }));
-  return [...new Map(findings.map((finding) => [`${finding.file} ${finding.message}`, finding])).values()];
+export function objectionsOf(faults: Fault[]): Objection[] {
+  return faults
+    .toSorted((a, b) => a.member.name.localeCompare(b.member.name))
+    .map(({ member: { name }, file, when, message, add }) => ({
+      file,
+      message: `${name}, ${when}: ${message}`,
+      add: add && `${add} for ${name}`,
+    }));
 }
 
 const CELLS: Record<FaultKind, string> = {

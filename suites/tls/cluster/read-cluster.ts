@@ -1,6 +1,6 @@
 // Tells each kind of input to --cluster by its content, and joins them into one cluster.
 import { existsSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve as absolute } from 'node:path';
 import type { Endpoint } from '../../../fakes/tls-peer/peer.js';
 import { readTextFile } from '../../../harness/input/text-file.js';
 import { UsageError } from '../../../harness/model/outcomes.js';
@@ -30,9 +30,22 @@ interface Input extends Partial<Cluster> {
   listed?: [string, Endpoint][];
 }
 
+const isFolder = (path: string): boolean => existsSync(path) && statSync(path).isDirectory();
+const manifestOf = (folder: string): string | undefined =>
+  MANIFESTS.map((name) => join(folder, name)).find(existsSync);
+
+/** A PKI folder that is named along with its manifest is no member of its own. */
+function separatePki(paths: string[], pki: string | undefined): { paths: string[]; pki?: string } {
+  const [folder, file] = [paths.find(isFolder), paths.find((path) => !isFolder(path))];
+  if (paths.length !== 2 || folder === undefined || file === undefined) return { paths, pki };
+  return absolute(manifestOf(folder) ?? file) === absolute(file)
+    ? { paths: [file], pki: folder }
+    : { paths, pki };
+}
+
 function locate(path: string, pki: string | undefined): { file: string; pki?: string } {
-  if (!existsSync(path) || !statSync(path).isDirectory()) return { file: path, pki };
-  const file = MANIFESTS.map((name) => join(path, name)).find(existsSync);
+  if (!isFolder(path)) return { file: path, pki };
+  const file = manifestOf(path);
   if (!file)
     throw new UsageError(
       `${path} is a folder with no manifests/etcd.yaml in it or beside it. Name the manifest, and the folder with --pki`,
@@ -72,9 +85,10 @@ async function readInput(
 }
 
 export async function readCluster(
-  { cluster: paths = [], pki, resolve = {} }: TlsSettings,
+  { cluster = [], pki: givenPki, resolve = {} }: TlsSettings,
   reader: CredentialReader,
 ): Promise<Cluster> {
+  const { paths, pki } = separatePki(cluster, givenPki);
   const inputs: Input[] = [];
   for (const path of paths) inputs.push(await readInput(path, pki, reader));
   const members = inputs.flatMap((input) => input.members ?? []);

@@ -6,7 +6,7 @@ import { expectNone } from '../refusals.js';
 import { etcdGuide, etcdSecurity, goDocs, kubesprayFix } from '../sources.js';
 import type { Layout, PlacedMember } from './layout.js';
 import {
-  findingsOf,
+  objectionsOf,
   keyFaults,
   listenerFaults,
   trustOf,
@@ -32,7 +32,7 @@ function faultsOf({ outcomes }: ClusterContext, kinds: readonly FaultKind[]): Fa
 
 function expectNoFaults(context: ClusterContext, faults: Fault[], expected: string, cause?: string): void {
   const broken = context.outcomes.filter((outcome) => outcome.faults.some((fault) => faults.includes(fault)));
-  expectNone(findingsOf(faults), expected, {
+  expectNone(objectionsOf(faults), expected, {
     cause,
     steps: broken.map(({ from, to }) => ({
       atMs: 0,
@@ -59,10 +59,10 @@ function furtherNameFaults({ layout }: ClusterContext): Fault[] {
 
 function clientPortFaults(member: PlacedMember): Fault[] {
   if (!member.clientPort) return [];
-  const { identity, hosts, roots } = member.clientPort;
-  const refusals = verifyCertificate(identity.chain, { roots: roots ?? [], hosts, usages: ['serverAuth'] })
-    // Where the member's files name no CA, only its clients know it.
-    .filter(({ kind }) => roots ?? kind !== 'chain')
+  const { identity, hosts } = member.clientPort;
+  const refusals = verifyCertificate(identity.chain, { roots: [], hosts, usages: ['serverAuth'] })
+    // Which CAs its clients trust is not in a member's files.
+    .filter(({ kind }) => kind !== 'chain')
     .map((refusal) => ({ ...refusal, member, file: identity.file, when: 'dialled by a client' }));
   return [...keyFaults(member, [identity]), ...refusals];
 }

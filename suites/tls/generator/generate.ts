@@ -2,13 +2,12 @@ import { mkdirSync, mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Inventory, InventoryMember } from '../../../fakes/certificate-generator/inventory.js';
 import { UsageError, Violation } from '../../../harness/model/outcomes.js';
-import type { ScenarioTools } from '../../../harness/model/scenario.js';
 import type { RunTools } from '../../../harness/model/suite.js';
 import { fillPlaceholders } from '../../../harness/process/launch.js';
 import { describeOutcome, runCommand } from '../../../harness/process/run-command.js';
-import { quoteCommand } from '../../../harness/support/shell-words.js';
 import type { Certificate } from '../../../harness/x509/certificate.js';
 import { PEER_PORT, type Member } from '../cluster/member.js';
+import { linesWithoutKeys } from '../keyless-log.js';
 import { put } from '../mock-files.js';
 import { collectCredentials } from './output.js';
 
@@ -19,16 +18,11 @@ export interface Generator {
   trusted: Certificate[];
 }
 
-/** A key is taken out before the text is cut into lines, where it could no longer be told. */
-const withoutKeys = (text: string): string =>
-  text.replace(/-----BEGIN [A-Z ]*PRIVATE KEY-----[^]*?(?:-----END [A-Z ]*-----|$)/g, '[redacted]');
-
 /** Runs the generator on an inventory, and returns the cluster that its output makes. */
 export async function generate(
   { command, trusted }: Generator,
   members: InventoryMember[],
   run: RunTools,
-  tools: ScenarioTools,
 ): Promise<Member[]> {
   const folder = mkdtempSync(join(run.workspace, 'run-'));
   const dir = join(folder, 'out');
@@ -42,14 +36,9 @@ export async function generate(
     signal: run.signal,
     limitBytes: 16 * 2 ** 20,
   });
-  const stderr = withoutKeys(outcome.stderr);
-  const ending = describeOutcome({ ...outcome, stderr });
-  tools.step({
-    action: quoteCommand(command),
-    input: members.map((member) => ({ ...member })),
-    outcome: ending,
-  });
-  const details = { cause: WRITES_OUTPUT, log: stderr.split('\n').filter(Boolean) };
+  const log = linesWithoutKeys(outcome.stderr);
+  const ending = describeOutcome({ ...outcome, stderr: log.join('\n') });
+  const details = { cause: WRITES_OUTPUT, log };
   if (outcome.code !== 0 || outcome.cutShort)
     throw new Violation('the generator to succeed', `that it ${ending}`, details);
   try {

@@ -1,10 +1,13 @@
 // -- COMMAND: a program that makes certificates from an inventory.
 import { generatorDefects, generatorVariations } from '../../../fakes/certificate-generator/defects.js';
+import type { ScenarioTools } from '../../../harness/model/scenario.js';
 import type { Mode } from '../../../harness/model/suite.js';
 import { mockFlags, nodeCommand } from '../../../harness/process/node-script.js';
+import { quoteCommand } from '../../../harness/support/shell-words.js';
 import { CredentialReader } from '../../../harness/x509/files.js';
+import type { Member } from '../cluster/member.js';
 import type { TlsSettings } from '../suite.js';
-import { generate } from './generate.js';
+import { generate, WRITES_OUTPUT } from './generate.js';
 import { generatorScenarios, type GeneratorContext } from './scenarios.js';
 
 const MOCK = new URL('../../../fakes/certificate-generator/main.js', import.meta.url);
@@ -20,10 +23,18 @@ export const generatorMode: Mode<TlsSettings, GeneratorContext> = {
   open({ command, ca = [] }, run) {
     const reader = new CredentialReader();
     const generator = { command, trusted: ca.flatMap((file) => reader.roots(file)) };
-    return Promise.resolve({
-      // A generator may keep state outside its folder, such as a CA's serial number.
-      jobs: 1,
-      context: (tools) => ({ generate: (members) => generate(generator, members, run, tools) }),
+    const made = new Map<string, Promise<Member[]>>();
+    const context = (tools: ScenarioTools): GeneratorContext => ({
+      async generate(members) {
+        // A generator that hangs or crashes on the plainest inventory is not run again.
+        await tools.given(WRITES_OUTPUT, () => Promise.resolve());
+        tools.step({ action: quoteCommand(command), input: members.map((member) => ({ ...member })) });
+        const key = JSON.stringify(members);
+        if (!made.has(key)) made.set(key, generate(generator, members, run));
+        return made.get(key)!;
+      },
     });
+    // A generator may keep state outside its folder, such as a CA's serial number.
+    return Promise.resolve({ jobs: 1, context });
   },
 };

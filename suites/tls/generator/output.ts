@@ -1,12 +1,11 @@
 // Finds each member's certificate among whatever a generator wrote. docs/tls.md has the rules.
-import type { KeyObject } from 'node:crypto';
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { createAuthority, issue } from '../../../fakes/certificate-authority/authority.js';
 import { decodeText, readUserFile } from '../../../harness/input/text-file.js';
 import { UsageError } from '../../../harness/model/outcomes.js';
-import { isKeyOf, parseCertificate, type Certificate } from '../../../harness/x509/certificate.js';
-import { leafFirst, parseCertificates, parsePrivateKey } from '../../../harness/x509/files.js';
+import { parseCertificate, type Certificate } from '../../../harness/x509/certificate.js';
+import { parseCertificates, parsePrivateKey } from '../../../harness/x509/files.js';
 import type { Chain } from '../../../harness/x509/verify.js';
 import type { Identity, Member } from '../cluster/member.js';
 import { located } from '../cluster/values.js';
@@ -19,8 +18,19 @@ export type Credentials = Pick<Member, 'identity' | 'diallingIdentity' | 'roots'
 
 interface Output {
   bundles: { path: string; chain: Chain }[];
-  keys: { path: string; key: KeyObject }[];
+  keys: { path: string; bytes: Buffer }[];
   configs: { path: string; text: string }[];
+}
+
+const isSelfSigned = ({ subject, issuer }: Certificate): boolean => subject.raw.equals(issuer.raw);
+
+const isAuthority = (certificate: Certificate): boolean =>
+  certificate.basicConstraints?.isCa ?? (isSelfSigned(certificate) && certificate.entries.length === 0);
+
+/** One file may hold the certificates of several members. */
+function chainsIn(bundle: Chain): Chain[] {
+  const leaves = bundle.filter((certificate) => !isAuthority(certificate));
+  return leaves.length > 0 ? leaves.map((leaf) => [leaf, ...bundle.filter(isAuthority)]) : [bundle];
 }
 
 function readOutput(folder: string, stdout: string): Output {
@@ -37,9 +47,9 @@ function readOutput(folder: string, stdout: string): Output {
     const text = bytes.toString('latin1');
     const isDer = !text.includes('-----BEGIN') && /\.(?:der|cer|crt|key)$/.test(path);
     const isKey = isDer ? /key/.test(path) : text.includes('PRIVATE KEY-----');
-    if (isKey) output.keys.push({ path, key: parsePrivateKey(bytes, path) });
+    if (isKey) output.keys.push({ path, bytes });
     if (isDer ? !isKey : text.includes('BEGIN CERTIFICATE-----'))
-      output.bundles.push({ path, chain: leafFirst(parseCertificates(bytes, path)) });
+      output.bundles.push(...chainsIn(parseCertificates(bytes, path)).map((chain) => ({ path, chain })));
     if (looksLikeConfig(text)) output.configs.push({ path, text: decodeText(bytes, path) });
   }
   return output;
@@ -48,11 +58,20 @@ function readOutput(folder: string, stdout: string): Output {
 const hasWord = (path: string, word: string): boolean =>
   new RegExp(`(?<![a-z\\d])${word.replace(/\W/g, '\\$&')}(?![a-z\\d])`, 'i').test(path);
 
-/** A member's own files or, if it has none, those that name no member. */
-function filesOf<File extends { path: string }>(files: File[], spellings: string[], all: string[][]): File[] {
-  const names = (words: string[]) => (file: File) => words.some((word) => hasWord(file.path, word));
-  const own = files.filter(names(spellings));
-  return own.length > 0 ? own : files.filter((file) => !names(all.flat())(file));
+/** The files whose path names a member. Without any: of those that name no member, the ones that its common name does, or all. */
+function filesOf<File extends { path: string; chain?: Chain }>(
+  files: File[],
+  spellings: string[],
+  all: string[][],
+): File[] {
+  const names = (text: string | undefined, words: string[]): boolean =>
+    words.some((word) => hasWord(text ?? '', word));
+  const shared = files.filter(({ path }) => !names(path, all.flat()));
+  const choices = [
+    files.filter(({ path }) => names(path, spellings)),
+    shared.filter(({ chain }) => names(chain?.[0].subject.commonName, spellings)),
+  ];
+  return choices.find((choice) => choice.length > 0) ?? shared;
 }
 
 const isForDialling = ({ path }: { path: string }): boolean => /peer[-_.]client/i.test(path);
@@ -71,10 +90,11 @@ function forPeers<File extends { path: string }>(files: File[]): File | undefine
 
 const stemOf = (path: string): string => path.replace(/(?:[-_.]key)?\.\w+$/, '');
 
-function identityOf({ path, chain }: Output['bundles'][number], { keys }: Output): Identity {
-  const found =
-    keys.find(({ key }) => isKeyOf(chain[0], key)) ?? keys.find((key) => stemOf(key.path) === stemOf(path));
-  return { file: path, chain, key: found?.key };
+/** With the key that is named like its file, if that holds no other member's certificate. */
+function identityOf({ path, chain }: Output['bundles'][number], { keys, bundles }: Output): Identity {
+  const isShared = bundles.filter((bundle) => bundle.path === path).length > 1;
+  const found = isShared ? undefined : keys.find((key) => stemOf(key.path) === stemOf(path));
+  return { file: path, chain, key: found && parsePrivateKey(found.bytes, found.path) };
 }
 
 /**
@@ -88,19 +108,20 @@ export function collectCredentials(
   trusted: Certificate[],
 ): Credentials[] {
   const output = readOutput(folder, stdout);
-  const isSelfSigned = ({ subject, issuer }: Certificate): boolean => subject.raw.equals(issuer.raw);
-  const isAuthority = ({ chain: [first] }: Output['bundles'][number]): boolean =>
-    first.basicConstraints?.isCa ?? (isSelfSigned(first) && first.entries.length === 0);
-  const leaves = output.bundles.filter((bundle) => !isAuthority(bundle));
+  const authorities = output.bundles.filter(({ chain }) => isAuthority(chain[0]));
+  const issued = output.bundles.filter((bundle) => !authorities.includes(bundle));
+  // `openssl req -x509` marks a self-signed member's certificate as a CA.
+  const leaves =
+    issued.length + output.configs.length > 0
+      ? issued
+      : authorities.filter(({ chain }) => chain[0].entries.length > 0);
   const authority = createAuthority();
 
   return members.map((spellings): Credentials => {
     const own = filesOf(leaves, spellings, members);
     const [peer, dialling] = [forPeers(own), own.find(isForDialling)];
     if (peer) {
-      const written = filesOf(output.bundles.filter(isAuthority), spellings, members).flatMap(
-        ({ chain }) => chain,
-      );
+      const written = filesOf(authorities, spellings, members).flatMap(({ chain }) => chain);
       const roots = [trusted, written, peer.chain.filter(isSelfSigned)].find((list) => list.length > 0);
       if (!roots)
         throw new UsageError(`it wrote no CA certificate for ${spellings[0]}, and there is no --ca`);

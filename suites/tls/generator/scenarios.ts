@@ -5,7 +5,7 @@ import type { Scenario } from '../../../harness/model/scenario.js';
 import { valuesOf } from '../../../harness/x509/certificate.js';
 import { layOut } from '../cluster/layout.js';
 import type { Member } from '../cluster/member.js';
-import { directedPairs, findingsOf, predict, type Fault } from '../cluster/pairs.js';
+import { directedPairs, objectionsOf, predict, type Fault } from '../cluster/pairs.js';
 import { expectNone } from '../refusals.js';
 import { etcdSecurity, kubesprayFix, rfc } from '../sources.js';
 import { WRITES_OUTPUT } from './generate.js';
@@ -47,7 +47,7 @@ function expectConnected(members: Member[]): string {
   const pairs = directedPairs(layout);
   const faults = pairs.flatMap((pair) => predict(pair, layout).faults);
   const cause = [...new Set(faults.map(gapOf))].toSorted().join();
-  expectNone(findingsOf(faults), 'certificates with which every pair connects', { cause });
+  expectNone(objectionsOf(faults), 'certificates with which every pair connects', { cause });
   return `${pairs.length} pairs`;
 }
 
@@ -56,12 +56,11 @@ function dnsEntries(
   isWrong: (name: string) => boolean,
   remedy: (name: string) => string,
 ): Finding[] {
-  const findings = members.flatMap(({ identity: { file, chain } }) =>
+  return members.flatMap(({ identity: { file, chain } }) =>
     valuesOf(chain[0], 'DNS')
       .filter(isWrong)
       .map((name) => ({ file, message: `the certificate holds DNS:${name}, ${remedy(name)}` })),
   );
-  return [...new Map(findings.map((finding) => [JSON.stringify(finding), finding])).values()];
 }
 
 type Case = Pick<Scenario<GeneratorContext>, 'id' | 'title' | 'catches' | 'about'>;
@@ -82,6 +81,7 @@ export const generatorScenarios: Scenario<GeneratorContext>[] = [
     title: 'The generator writes certificates or an OpenSSL configuration for every member',
     source: etcdSecurity,
     catches: ['writes-nothing'],
+    alone: true,
     async run({ generate }) {
       await generate(inventory());
     },

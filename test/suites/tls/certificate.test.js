@@ -1,0 +1,62 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { createAuthority, issue } from '../../../dist/fakes/certificate-authority/authority.js';
+import { kubeproof, reportOf, scratch } from '../../support/cli.js';
+
+const root = createAuthority();
+const leaf = issue(
+  { commonName: 'etcd1', entries: ['DNS:etcd1', 'IP:10.0.0.1', 'IP:::1'], extendedUsages: ['serverAuth'] },
+  root,
+);
+const files = { 'ca.pem': root.pem, 'all.pem': leaf.keyPem + root.pem + leaf.pem, 'other.key': root.keyPem };
+const check = (t, ...args) =>
+  reportOf(['tls', '--cert', 'all.pem', '--ca', 'ca.pem', ...args], { cwd: scratch(t, files) });
+
+test('hosts may follow one --host, several, or commas, in any form', async (t) => {
+  const { report } = await check(
+    t,
+    '--host',
+    'etcd1',
+    'https://etcd1:2379/health',
+    '--host',
+    '[::1]:2380,10.0.0.1',
+    '--key',
+    'all.pem',
+  );
+  assert.equal(report.verdict, 'conformant');
+  assert.deepEqual(report.target.facts['before etcd can load it'], ['all.pem: put CN=etcd1 first']);
+});
+
+test('a refusal says what was dialled, what is held, and each entry to add', async (t) => {
+  const { code, result, ids } = await check(t, '--host', 'etcd1.example.test:2380', '10.0.0.2');
+  assert.equal(code, 1);
+  assert.deepEqual(ids('fail'), ['tls/certificate/names-hosts']);
+  assert.equal(
+    result('tls/certificate/names-hosts').message,
+    'all.pem: the certificate is not valid for etcd1.example.test: it holds DNS:etcd1, IP:10.0.0.1, IP:::1. Add DNS:etcd1.example.test. Also add IP:10.0.0.2',
+  );
+});
+
+test('a peer needs both roles, and a wrong key is told without being shown', async (t) => {
+  const { ids, result, stdout } = await check(t, '--host', 'etcd1', '--usage', 'peer', '--key', 'other.key');
+  assert.deepEqual(ids('fail'), ['tls/certificate/allows-usage', 'tls/certificate/key-matches']);
+  assert.match(result('tls/certificate/allows-usage').message, /Add clientAuth$/);
+  assert.ok(!stdout.includes(root.keyPem.split('\n')[2]));
+});
+
+test('without --host, a server certificate is only partly checked', async (t) => {
+  assert.equal((await check(t)).report.verdict, 'partial');
+});
+
+for (const [args, message] of [
+  [[], /name what to check/],
+  [['--cert', 'all.pem'], /--cert needs --ca/],
+  [['--cert', 'all.pem', '--ca', 'ca.pem', '--etcd', 'etcd'], /--etcd does not go with --cert/],
+  [['--cert', 'other.key', '--ca', 'ca.pem'], /other\.key holds no certificate, but a private key/],
+]) {
+  test(`wrong usage exits 2: ${message.source}`, async (t) => {
+    const { code, stdout, stderr } = await kubeproof(['tls', ...args], { cwd: scratch(t, files) });
+    assert.equal(code, 2);
+    assert.match(stdout + stderr, message);
+  });
+}
