@@ -62,6 +62,8 @@ export class Streams {
   takeHeaders({ stream: id, headers, endStream }: HeaderList): void {
     if (id % 2 === 0) throw new ConnectionError('PROTOCOL_ERROR', `a request on the even stream ${id}`);
     if (id > this.last) return this.#start(id, headers, endStream);
+    if (!this.#open.has(id) && valueOf(headers, ':method') !== undefined)
+      throw new ConnectionError('PROTOCOL_ERROR', `a request on stream ${id}, after one on ${this.last}`);
     const stream = this.#receiving(id);
     if (!stream) return;
     this.options.emit?.({ type: 'trailers', stream: id, headers });

@@ -46,6 +46,7 @@ const CASES = {
     'DATA on stream 0': [frame('DATA', 0)],
     'DATA on an idle stream': [BODY],
     'a request on an even stream': requestFrames({}, 2),
+    'a request on a lower stream': [{ ...OPEN, stream: 3 }, OPEN],
     'SETTINGS on a stream': [frame('SETTINGS', 1)],
     'a stray CONTINUATION': [frame('CONTINUATION', 1, BLOCK, END_HEADERS)],
     'a frame within a block': [frame('HEADERS', 1, BLOCK), frame('PING', 0, Buffer.alloc(8))],
