@@ -21,7 +21,15 @@ function authorityFor({ has }: Kubelet, peer: Peer, path: string): string {
   return has('authority-with-port') ? 'localhost:80' : 'localhost';
 }
 
-/** One call on a connection of its own, as a real kubelet makes them to plugins. */
+const channels = new Map<string, GrpcChannel>();
+
+function channelTo(path: string, authority: string): GrpcChannel {
+  const key = `${authority} ${path}`;
+  if (!channels.has(key)) channels.set(key, new GrpcChannel({ path }, authority));
+  return channels.get(key)!;
+}
+
+/** Throws a `CallError` unless the peer answers OK. */
 export async function call<Method extends DescMethod>(
   kubelet: Kubelet,
   { peer, endpoint }: { peer: Peer; endpoint: string },
@@ -31,10 +39,9 @@ export async function call<Method extends DescMethod>(
   const { has, callTimeoutMs } = kubelet;
   const keepsScheme = peer === 'csi' && has('unix-scheme-dialled-as-file');
   const path = keepsScheme ? endpoint : endpoint.replace(/^unix:\/\//, '');
-  const channel = new GrpcChannel({ path }, authorityFor(kubelet, peer, path));
+  const channel = channelTo(path, authorityFor(kubelet, peer, path));
   const headers = peer === 'csi' && has('omits-te-header') ? { te: undefined } : {};
   const reply = await channel.call(method, request, { timeoutMs: callTimeoutMs, headers });
-  channel.close();
   if (!reply.broken && reply.code === 'OK') return reply.messages[0]!;
   const outcome = reply.broken ?? reply.code;
   throw new CallError(

@@ -10,8 +10,8 @@ import { OWNER_OF, Volume } from './volume.js';
 /** What the plugin does to a call in place of serving it. */
 type Fault = (context: Context, volume: Volume, abandoned: AbortSignal) => Promise<never>;
 
-/** A released kubelet gives up on a call after two minutes. */
-const LONGEST_CALL_MS = 150_000;
+/** A released kubelet gives up on a call, or on a pod's volume, after two minutes. */
+const LONGEST_WAIT_MS = 150_000;
 
 const busy: Fault = () => Promise.reject(new GrpcError('ABORTED', 'an operation is pending for this volume'));
 
@@ -28,7 +28,7 @@ const crash: Fault = async ({ step }, { plugin }) => {
 };
 
 const patienceFor = ({ realTimeouts, timeoutMs }: Context): number =>
-  timeoutMs + (realTimeouts ? LONGEST_CALL_MS : 0);
+  timeoutMs + (realTimeouts ? LONGEST_WAIT_MS : 0);
 
 /** Takes a volume as far as its first call of `step`. The first `times` such calls meet the fault. */
 async function reach(
@@ -101,10 +101,15 @@ const undone = (step: 'stage' | 'publish'): KubeletScenario => ({
     const undo = `un${step}` as const;
     const [volume, pod] = await reach(context, step, timeout, Infinity);
     volume.deletePod(pod);
-    const expected = `${METHOD_OF[undo]} after the timeout`;
+    const isUndone = (): boolean => volume.successOf(undo) !== undefined;
+    // Older kubelets attend to the deletion only when their wait for the volume has run out.
+    await context.node.until(
+      () => isUndone() || !context.node.hasPod(pod),
+      patienceFor(context) + LONGEST_WAIT_MS,
+    );
     await beyond(
       OWNER_OF[undo],
-      volume.until(expected, () => volume.successOf(undo), patienceFor(context)),
+      volume.until(`${METHOD_OF[undo]} after the timeout`, isUndone, patienceFor(context)),
     );
   },
 });

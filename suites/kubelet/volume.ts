@@ -73,14 +73,13 @@ export class Volume {
   }
 
   addPod({ readOnly = false } = {}): ApiObject {
-    const { node, tag, step, defer } = this.context;
+    const { node, tag, step } = this.context;
     const name = `${tag}-${++this.#pods}`;
     const pod = node.addPod({
       name,
       volumes: { [NAME_IN_POD]: { source: claimSource(tag, readOnly), readOnly } },
     });
     step({ action: `create the pod ${name}` });
-    defer(() => node.removePod(pod));
     return pod;
   }
 

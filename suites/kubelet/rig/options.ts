@@ -6,6 +6,8 @@ import { UsageError } from '../../../harness/model/outcomes.js';
 import type { Plan, Settings } from '../../../harness/model/suite.js';
 import { path } from '../../../harness/options/spec.js';
 import { findProgram } from '../../../harness/process/run-command.js';
+import { isRecord } from '../../../harness/support/records.js';
+import type { Configuration } from './configuration.js';
 
 export const kubeletOptions = {
   bin: path('PATH', 'the kubelet to test'),
@@ -34,8 +36,18 @@ export function commandOf({ bin, command }: KubeletSettings): string[] {
   return [resolve(found), ...args];
 }
 
+export async function readConfiguration({ kubeletConfig }: KubeletSettings): Promise<Configuration> {
+  if (kubeletConfig === undefined) return {};
+  const { readDataFile } = await import('../../../harness/input/data-file.js');
+  const document = readDataFile(kubeletConfig);
+  const fields = document.value ?? {};
+  if (isRecord(fields)) return fields;
+  throw new UsageError(`${document.where([])}: expected the fields of a KubeletConfiguration`);
+}
+
 /** A kubelet never runs outside namespaces, and its network has no way out. */
-export function planKubelet(mode: string, settings: KubeletSettings): Plan {
+export async function planKubelet(mode: string, settings: KubeletSettings): Promise<Plan> {
   commandOf(settings);
+  await readConfiguration(settings);
   return { mode, sandbox: { network: 'private', required: true } };
 }

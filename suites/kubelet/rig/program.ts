@@ -1,12 +1,11 @@
 import { mkdtempSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { CannotRun, UsageError } from '../../../harness/model/outcomes.js';
+import { CannotRun } from '../../../harness/model/outcomes.js';
 import type { RunTools } from '../../../harness/model/suite.js';
 import { describeOutcome, runCommand } from '../../../harness/process/run-command.js';
-import { isRecord } from '../../../harness/support/records.js';
 import { quoteCommand } from '../../../harness/support/shell-words.js';
 import type { Configuration } from './configuration.js';
-import { commandOf, type KubeletSettings } from './options.js';
+import { commandOf, readConfiguration, type KubeletSettings } from './options.js';
 import { shieldedHost } from './shield.js';
 
 /** The kubelet under test, real or mock. */
@@ -24,18 +23,10 @@ export interface KubeletProgram {
 export const startTimeoutMs = ({ timeoutMs }: Pick<RunTools, 'timeoutMs'>): number =>
   Math.max(timeoutMs, 60_000);
 
-async function readConfiguration(file: string | undefined): Promise<Configuration> {
-  if (file === undefined) return {};
-  const { readDataFile } = await import('../../../harness/input/data-file.js');
-  const data = readDataFile(file).value ?? {};
-  if (!isRecord(data)) throw new UsageError(`${file}: expected the fields of a KubeletConfiguration`);
-  return data;
-}
-
 /** Asks the program for its version, shielded like a kubelet, and describes the target. */
 export async function identifyKubelet(settings: KubeletSettings, run: RunTools): Promise<KubeletProgram> {
   const command = commandOf(settings);
-  const configuration = await readConfiguration(settings.kubeletConfig);
+  const configuration = await readConfiguration(settings);
   const host = await shieldedHost(mkdtempSync(resolve(run.workspace, 'version-')), command);
   const asked = [...command, '--version'];
   const outcome = await runCommand(host.enter(asked), {

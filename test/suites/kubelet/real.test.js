@@ -1,0 +1,80 @@
+import assert from 'node:assert/strict';
+import { readdirSync } from 'node:fs';
+import { test } from 'node:test';
+import { fileURLToPath } from 'node:url';
+import { readKnownFailures } from '../../../dist/harness/runner/known-failures.js';
+import { modes } from '../../../dist/suites/kubelet/modes.js';
+import { realComponent, reportOf, withoutNamespaces, withoutRoot } from '../../support/cli.js';
+import { hostState } from '../../support/host-state.js';
+
+const LISTS = fileURLToPath(new URL('../../../known-failures/', import.meta.url));
+const listOf = (version) => `${LISTS}kubelet-${version}.txt`;
+
+function kubelet(version) {
+  const { path, skip } = realComponent(`kubernetes-node=${version}`, 'kubelet');
+  return { path, skip: withoutNamespaces || skip };
+}
+
+async function runLeavingHost(args, options) {
+  const before = hostState();
+  const run = await reportOf(['kubelet', ...args], options);
+  assert.deepEqual(hostState(), before);
+  assert.deepEqual(run.report.problems, []);
+  assert.equal(run.report.target.leftovers, undefined);
+  return run;
+}
+
+const old = kubelet('1.23.5');
+const recent = kubelet('1.34.3');
+
+test('kubelet 1.23.5 sends the path of every socket as its authority', { skip: old.skip }, async () => {
+  const run = await runLeavingHost(['--bin', old.path, '--only', 'kubelet/authority/*,kubelet/endpoint/*']);
+  assert.equal(run.code, 1);
+  assert.equal(run.report.target.version, '1.23.5');
+  assert.match(run.result('kubelet/authority/csi-socket').seen, /^'\/.+\/csi\.sock' .* PROTOCOL_ERROR$/);
+  assert.match(run.result('kubelet/authority/registration-socket').seen, /^'\/.+-reg\.sock'/);
+  assert.match(run.result('kubelet/authority/cri-socket').seen, /^'\/.+\/cri\.sock'/);
+  assert.match(run.result('kubelet/endpoint/unix-scheme').seen, /dial unix unix:\/\/\//);
+  const listed = readKnownFailures(listOf('1.23.5')).map(({ pattern }) => pattern);
+  assert.deepEqual(
+    run.ids('fail').filter((id) => !listed.includes(id)),
+    [],
+  );
+});
+
+test('kubelet 1.34.3 passes all but its known failures', { skip: recent.skip }, async () => {
+  const run = await runLeavingHost(['--bin', recent.path, '--strict', '--known-failures', listOf('1.34.3')]);
+  assert.equal(run.code, 0, run.stderr);
+  assert.deepEqual(run.ids('skip'), []);
+  assert.deepEqual(run.ids('known'), [
+    'kubelet/authority/registration-socket',
+    'kubelet/endpoint/unix-scheme',
+  ]);
+  assert.equal(run.result('kubelet/authority/csi-socket').status, 'pass');
+  const { level, seen } = run.result('kubelet/authority/registration-socket');
+  assert.equal(level, 'interop');
+  assert.match(seen, /^'%2F.* PROTOCOL_ERROR$/);
+});
+
+test(
+  'root without its privileges runs a kubelet in a user namespace',
+  { skip: recent.skip || withoutRoot },
+  async () => {
+    // Not another user, who might not be allowed to read this checkout.
+    const prefix = ['setpriv', '--bounding-set=-sys_admin,-net_admin'];
+    const run = await runLeavingHost(['--bin', recent.path, '--only', 'kubelet/volume/unstaged'], { prefix });
+    assert.equal(run.report.target.sandbox, 'user');
+    assert.deepEqual(run.ids('pass'), ['kubelet/volume/unstaged']);
+  },
+);
+
+test('the known-failure lists name only scenarios that exist', () => {
+  const ids = modes.kubelet.scenarios.map(({ id }) => id);
+  const files = readdirSync(LISTS).filter((name) => name.startsWith('kubelet-'));
+  const entries = files.flatMap((name) => readKnownFailures(LISTS + name));
+  assert.ok(entries.length > 0);
+  assert.deepEqual(
+    entries.filter(({ pattern }) => !ids.includes(pattern)),
+    [],
+  );
+});
