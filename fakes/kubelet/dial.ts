@@ -17,7 +17,7 @@ export class CallError extends Error {
 
 function authorityFor({ has }: Kubelet, peer: Peer, path: string): string {
   if (has(`${peer}-authority-is-path`)) return path;
-  if (has(`${peer}-authority-is-encoded-path`)) return encodeURIComponent(path.slice(1));
+  if (has(`${peer}-authority-is-encoded-path`)) return encodeURIComponent(path);
   return has('authority-with-port') ? 'localhost:80' : 'localhost';
 }
 

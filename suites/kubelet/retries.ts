@@ -42,11 +42,9 @@ async function reach(
       if (call.step === step && volume.calls(step).length <= times) await fault(context, volume, abandoned);
     },
   });
-  const pod = volume.addPod();
-  if (step === 'unpublish' || step === 'unstage') {
-    await context.given(OWNER_OF.publish, () => volume.started(pod));
-    volume.deletePod(pod);
-  }
+  const isTearDown = step === 'unpublish' || step === 'unstage';
+  const pod = isTearDown ? (await volume.startPod()).pod : volume.addPod();
+  if (isTearDown) volume.deletePod(pod);
   await context.given(OWNER_OF[step], () => volume.until(METHOD_OF[step], () => volume.calls(step)[0]));
   return [volume, pod];
 }

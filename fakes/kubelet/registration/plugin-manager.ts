@@ -1,6 +1,7 @@
-import { lstatSync, mkdirSync, readdirSync, watch } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, watch } from 'node:fs';
+import { join, relative } from 'node:path';
 import { messageOf } from '../../../harness/model/outcomes.js';
+import { identityOf, socketsIn } from '../../kubelet-registrar/sockets.js';
 import type { Kubelet } from '../context.js';
 import { CallError } from '../dial.js';
 import { never, Queue, retry } from '../retry.js';
@@ -24,18 +25,26 @@ export function watchPlugins(kubelet: Kubelet, drivers: Drivers): void {
   const queues = new Map<string, Queue>();
   let stalled = false;
 
-  /** Watches the folders on its way. Gives the identity of each socket, by its path. */
-  function socketsIn(folder: string): [string, string][] {
+  function follow(folder: string): void {
     if (!watched.has(folder)) watch(folder, () => scan());
     watched.add(folder);
-    return readdirSync(folder).flatMap((name): [string, string][] => {
-      const path = join(folder, name);
-      const stats = lstatSync(path, { bigint: true, throwIfNoEntry: false });
-      if (name.startsWith('.') && !has('registers-dot-files')) return [];
-      if (stats?.isDirectory() && !has('ignores-subfolders')) return socketsIn(path);
-      if (!stats?.isSocket()) return [];
-      return [[path, has('misses-replaced-socket') ? '' : `${stats.ino} ${stats.ctimeNs}`]];
-    });
+  }
+
+  function isHeeded(path: string): boolean {
+    const names = relative(registry, path).split('/');
+    if (names.length > 1 && has('ignores-subfolders')) return false;
+    return has('registers-dot-files') || !names.some((name) => name.startsWith('.'));
+  }
+
+  /** The identity of each socket, by its path. */
+  function present(): Map<string, string> {
+    const entries = socketsIn(registry, follow)
+      .filter(isHeeded)
+      .flatMap((path): [string, string][] => {
+        const identity = identityOf(path);
+        return identity === undefined ? [] : [[path, has('misses-replaced-socket') ? '' : identity]];
+      });
+    return new Map(entries);
   }
 
   async function live(path: string, removed: AbortSignal, isOld: boolean): Promise<void> {
@@ -57,7 +66,7 @@ export function watchPlugins(kubelet: Kubelet, drivers: Drivers): void {
   }
 
   function scan({ isFirst = false, isSlow = false } = {}): void {
-    const found = new Map(socketsIn(registry));
+    const found = present();
     for (const [path, { identity, removal }] of sockets) {
       if (found.get(path) === identity) continue;
       if (has('misses-replaced-socket') && !isSlow) {

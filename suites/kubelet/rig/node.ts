@@ -1,10 +1,9 @@
-import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { writeFileSync } from 'node:fs';
 import { fieldOf, timestamp, type ApiObject } from '../../../fakes/api-server/objects.js';
-import { startApiServer, type ApiServer } from '../../../fakes/api-server/server.js';
+import type { ApiServer } from '../../../fakes/api-server/server.js';
 import { keyOf } from '../../../fakes/api-server/store.js';
 import type { ContainerRecord } from '../../../fakes/cri/pods.js';
-import { startCri, type Cri, type CriOptions } from '../../../fakes/cri/runtime.js';
+import type { Cri, CriOptions } from '../../../fakes/cri/runtime.js';
 import { CannotRun, Violation } from '../../../harness/model/outcomes.js';
 import type { RunTools } from '../../../harness/model/suite.js';
 import { formatDuration } from '../../../harness/options/units.js';
@@ -13,18 +12,10 @@ import { LogBuffer } from '../../../harness/process/log-buffer.js';
 import type { Host } from '../../../harness/sandbox/host.js';
 import { readMountTable, type MountEntry } from '../../../harness/sandbox/mount-table.js';
 import { pollUntil } from '../../../harness/support/wait.js';
-import {
-  configurationWith,
-  flagsFor,
-  merged,
-  NODE_ADDRESS,
-  pathsIn,
-  type Configuration,
-  type NodePaths,
-} from './configuration.js';
+import { configurationWith, flagsFor, merged, type Configuration, type NodePaths } from './configuration.js';
 import { pod, type PodOptions } from './objects.js';
 import { startTimeoutMs, type KubeletProgram } from './program.js';
-import { shieldedHost } from './shield.js';
+import { surround, type Surroundings } from './surroundings.js';
 
 export interface NodeOptions {
   name?: string;
@@ -45,12 +36,11 @@ const UNSET = { NOTIFY_SOCKET: undefined, WATCHDOG_USEC: undefined };
 
 type Truthy<T> = Exclude<T, false | null | undefined>;
 
-interface NodeParts {
-  folder: string;
-  paths: NodePaths;
-  host: Host;
-  api: ApiServer;
-  cri: Cri;
+/** A Go program that crashes says why in the first lines of a long trace. */
+function lastWords(log: LogBuffer): string[] {
+  const lines = log.since(0);
+  const crash = lines.findLastIndex((line) => /^(panic|fatal error): /.test(line));
+  return crash < 0 ? lines.slice(-20) : lines.slice(Math.max(crash - 5, 0), crash + 25);
 }
 
 /**
@@ -73,7 +63,7 @@ export class KubeletNode {
     private readonly program: KubeletProgram,
     private readonly tools: NodeTools,
     private readonly options: NodeOptions,
-    parts: NodeParts,
+    parts: Surroundings,
   ) {
     this.name = options.name ?? 'node-1';
     ({ folder: this.folder, paths: this.paths, host: this.host, api: this.api, cri: this.cri } = parts);
@@ -85,20 +75,10 @@ export class KubeletNode {
     tools: NodeTools,
     options: NodeOptions = {},
   ): Promise<KubeletNode> {
-    const folder = mkdtempSync(join(tools.workspace, 'n'));
-    const paths = pathsIn(folder);
-    mkdirSync(paths.root);
-    const host = await shieldedHost(folder, program.command);
-    tools.defer(() => host.close());
-    await host.ip([`address add ${NODE_ADDRESS}/32 dev lo`]);
-    const api = await startApiServer({ listener: await host.listen('127.0.0.1', 0) });
-    tools.defer(() => api.close());
-    const cri = await startCri({ ...options.cri, socket: paths.criSocket });
-    tools.defer(() => cri.close());
-    await api.writeKubeconfig(paths.kubeconfig);
+    const parts = await surround(program.command, tools, options.cri);
     const configuration = merged(configurationWith(options.configuration), program.configuration);
-    writeFileSync(paths.config, JSON.stringify(configuration));
-    return new KubeletNode(program, tools, options, { folder, paths, host, api, cri });
+    writeFileSync(parts.paths.config, JSON.stringify(configuration));
+    return new KubeletNode(program, tools, options, parts);
   }
 
   /** How the kubelet ended, if it did so by itself. */
@@ -131,7 +111,7 @@ export class KubeletNode {
     const what = this.ending
       ? `${this.ending} before its node was ready`
       : `did not report its node ready within ${formatDuration(timeoutMs)}`;
-    throw new CannotRun(`the kubelet ${what}`, this.log.tail());
+    throw new CannotRun(`the kubelet ${what}`, lastWords(this.log));
   }
 
   /** As `start`, for a kubelet that has run before: so it is the kubelet's fault if it does not come up. */
@@ -151,10 +131,7 @@ export class KubeletNode {
   }
 
   get isReady(): boolean {
-    const conditions = (fieldOf(this.object, 'status.conditions') ?? []) as {
-      type: string;
-      status: string;
-    }[];
+    const conditions = (fieldOf(this.object, 'status.conditions') ?? []) as Record<string, string>[];
     return conditions.some(({ type, status }) => type === 'Ready' && status === 'True');
   }
 
@@ -166,7 +143,7 @@ export class KubeletNode {
       await this.#kubelet?.exited;
       throw new Violation('the kubelet to keep running', `that it ${this.ending}`, {
         cause: `the end of the kubelet in ${this.folder}`,
-        log: this.log.tail(40),
+        log: lastWords(this.log),
         fatal: true,
       });
     };

@@ -18,7 +18,10 @@ const unpublish = callOf('unpublish', { targetPath: '/pods/a' });
 const unstage = callOf('unstage', { stagingTargetPath: '/staging' });
 const second = { targetPath: '/pods/b' };
 
-/** The last call of each row is judged. */
+/**
+ * The last call of each row is judged.
+ * @type {[name: string, calls: object[], duty?: string][]}
+ */
 const CASES = [
   ['a whole life', [stage(), publish(), unpublish(), unstage()]],
   ['a repeated stage', [stage(), publish(), stage()]],

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { built, kubeproof, reportOf, scratch, withoutNamespaces } from '../../support/cli.js';
+import { built, kubeproof, reportOf, scratch, withoutNamespaces, withoutRoot } from '../../support/cli.js';
 
 const needsSandbox = { skip: withoutNamespaces };
 const MOCK = [process.execPath, built('fakes/kubelet/main.js')];
@@ -80,15 +80,40 @@ test('a --kubelet-config that is no map is refused', async (t) => {
   assert.match(stderr, /list\.yaml:1: expected the fields of a KubeletConfiguration/);
 });
 
-test('a kubelet sees read-only sysctls and cgroups, empty state and no route', needsSandbox, async (t) => {
-  const looking = script(
-    t,
-    `${VERSION}
+test(
+  'a kubelet sees read-only sysctls and cgroups, state of its own and no route',
+  needsSandbox,
+  async (t) => {
+    const looking = script(
+      t,
+      `${VERSION}
     echo "panic $(cat /proc/sys/kernel/panic) $(stat -f -c %T /proc/sys/kernel/panic | grep -c proc)"
     echo "writable $(find /proc/sys/vm/swappiness /sys/fs/cgroup -maxdepth 2 -writable ! -type l | wc -l)"
-    echo "state $(find /var/lib /var/log -mindepth 1 | wc -l)"
+    echo "state $(stat -f -c %T /run /var/lib /var/log | sort -u)"
     echo "routes $(ip route | wc -l)"`,
-  );
-  const { log } = await problemOf(['--bin', looking]);
-  assert.deepEqual(log, ['panic 10 0', 'writable 0', 'state 0', 'routes 0']);
+    );
+    const { log } = await problemOf(['--bin', looking]);
+    assert.deepEqual(log, ['panic 10 0', 'writable 0', 'state tmpfs', 'routes 0']);
+  },
+);
+
+test(
+  'a kubelet and a workspace in the folders that are covered stay in sight',
+  { skip: withoutRoot },
+  async (t) => {
+    const real = script(
+      t,
+      `${VERSION}\necho "found $(cat "\${1#--config=}" | grep -c KubeletConfiguration)"`,
+    );
+    const setUp = `mount -t tmpfs tmpfs /var/lib && mount -t tmpfs tmpfs /run && mkdir /var/lib/k /run/t &&
+    cp "$0" /var/lib/k/kubelet && TMPDIR=/run/t exec "$@"`;
+    const prefix = ['unshare', '--mount', 'sh', '-c', setUp, real];
+    const { report } = await reportOf(['kubelet', '--bin', '/var/lib/k/kubelet'], { prefix });
+    assert.deepEqual(report.problems[0].log, ['found 1']);
+  },
+);
+
+test('a crash is shown from its cause, not from the end of its trace', needsSandbox, async (t) => {
+  const { log } = await problemOf(['--bin', script(t, `${VERSION}\necho 'panic: nil map'; seq 200; exit 2`)]);
+  assert.equal(log[0], 'panic: nil map');
 });
