@@ -43,11 +43,7 @@ for (const [form, content] of Object.entries(SAVED)) {
 
 const rsa = generateKeyPairSync('rsa', { modulusLength: 1024 }).privateKey;
 
-for (const [key, type] of [
-  [leaf.key, 'pkcs8'],
-  [leaf.key, 'sec1'],
-  [rsa, 'pkcs1'],
-]) {
+for (const [type, key] of Object.entries({ pkcs8: leaf.key, sec1: leaf.key, pkcs1: rsa })) {
   test(`a ${type} key is read from PEM and DER, and refused when encrypted`, () => {
     const [certificate] = certificates(issue({ commonName: 'own', key }).der);
     for (const format of ['pem', 'der'])
@@ -72,12 +68,12 @@ for (const [content, message] of [
 }
 
 test('a damaged certificate gets a verdict or a message, never a crash', () => {
-  const { below } = seededRandom('damage');
+  const random = seededRandom('damage');
   const [roots, sound] = [certificates(root.der), [leaf.der, middle.der]];
   for (let round = 0; round < 400; round++) {
     const damaged = Buffer.concat(sound);
-    const at = below(damaged.length);
-    damaged[at] ^= 1 + below(255);
+    const at = random.below(damaged.length);
+    damaged[at] ^= 1 + random.below(255);
     try {
       verifyCertificate(certificates(damaged), { roots, usages: ['serverAuth'], hosts: ['a'] });
     } catch (error) {

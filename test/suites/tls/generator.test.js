@@ -59,7 +59,7 @@ const CONFIGS = [
 ];
 
 for (const [body, expected] of CONFIGS) {
-  const config = `domain = test\n[req]\ndistinguished_name = dn\n[dn]\n[peer]\n${body}\n`;
+  const config = `domain = test\n[req]\ndistinguished_name = dn\n[dn]\n[peer]\n${String(body)}\n`;
   test(`an OpenSSL configuration is read: ${JSON.stringify(body)}`, () => {
     if (expected instanceof RegExp) assert.throws(() => readOpensslConfig(config), expected);
     else assert.deepEqual(readOpensslConfig(config).entries, expected);
