@@ -1,8 +1,8 @@
-import { check, notApplicable } from '../../harness/model/outcomes.js';
+import { check } from '../../harness/model/outcomes.js';
 import { nodeCommand } from '../../harness/process/node-script.js';
 import { runCommand } from '../../harness/process/run-command.js';
 import type { Context, ProxyScenario } from './context.js';
-import { mentions } from './rig/kernel-rules.js';
+import { failLoading } from './rig/failed-load.js';
 import type { Proxy } from './rig/proxy.js';
 import { reported } from './sources.js';
 
@@ -40,18 +40,14 @@ export const healthScenarios: ProxyScenario[] = [
       await proxy.sync();
       await proxy.eventually(() => expectStatus(context, proxy, HEALTHZ, 200, 'after a sync'));
 
-      const service = proxy.service({ families: ['IPv6'] });
-      context.step({ action: `fail every load of rules for ${service.clusterIP('IPv6')}` });
-      proxy.parts.tools!.fail(service.clusterIP('IPv6'), 'always');
-      proxy.publish(service);
+      await failLoading(context, proxy, proxy.service({ families: ['IPv6'] }), 'always');
+      // A sync that was under way may have hidden the first change from the health check.
+      proxy.publish(proxy.service({ families: ['IPv6'] }));
       const families = ['IPv4'] as const;
       // Asked right after IPv4 syncs, and twice: on a busy machine, a late IPv4 sync gives a 503 too.
       const failsDespiteIPv4 = async (): Promise<void> => {
         for (let round = 0; round < 2; round++) {
           await proxy.settle(families);
-          if (mentions(await proxy.rules('IPv6'), service.clusterIP('IPv6'))) {
-            throw notApplicable('it loads its rules without the tools on its PATH');
-          }
           await expectStatus(context, proxy, HEALTHZ, 503, 'while IPv6 cannot sync');
         }
       };

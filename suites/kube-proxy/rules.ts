@@ -1,11 +1,11 @@
 // The rules load, whatever the mix of families, and after a failure too.
-import { check, notApplicable, Violation } from '../../harness/model/outcomes.js';
+import { check } from '../../harness/model/outcomes.js';
 import { pollUntil } from '../../harness/support/wait.js';
 import { inMode, type ProxyScenario } from './context.js';
 import { expectPods, serve, startCluster } from './rig/cluster.js';
+import { failLoading } from './rig/failed-load.js';
 import { mentions, type ProxyMode } from './rig/kernel-rules.js';
 import { BOTH, SERVICE_PORT } from './rig/objects.js';
-import { GENTLE_POLLING } from './rig/proxy.js';
 import { loadsId, tryMode } from './rig/proxy-modes.js';
 import { dualStack, reported, serviceProxies } from './sources.js';
 
@@ -103,23 +103,11 @@ export const loadingScenarios = (mode: ProxyMode): ProxyScenario[] => [
       const { proxy } = cluster;
       const { tools, timing } = proxy.parts;
       const service = proxy.service({ families: ['IPv4'] });
-      const pod = service.podIP('IPv4');
       await Promise.all([proxy.sync(), serve(cluster, service)]);
-      context.step({ action: `fail the next call of ${TOOL[mode]} that has the new endpoint ${pod}` });
-      tools!.fail(pod, 'once');
-      proxy.publish(service);
-      const sinceFailure = (): number => {
-        const loads = tools!.loads();
-        const failed = loads.findIndex(({ input, refusal }) => refusal !== undefined && mentions(input, pod));
-        return failed < 0 ? -1 : loads.length - failed - 1;
-      };
-      const isOver = async (): Promise<unknown> =>
-        sinceFailure() > 0 || proxy.process.exit || mentions(await proxy.rules('IPv4'), pod);
-      if (!(await pollUntil(isOver, { ...timing, ...GENTLE_POLLING }))) {
-        throw new Violation(`another call of ${TOOL[mode]}`, `none in ${timing.timeoutMs / 1000} s`);
-      }
+      const loads = await failLoading(context, proxy, service, 'once');
+      const retried = await pollUntil(() => tools!.loads().length > loads || proxy.process.exit, timing);
+      check(retried, `another call of ${TOOL[mode]}`, `none in ${timing.timeoutMs / 1000} s`);
       await proxy.sync();
-      if (sinceFailure() < 0) throw notApplicable(`it loads its rules without the ${TOOL[mode]} on its PATH`);
       await expectPods(
         cluster,
         context,

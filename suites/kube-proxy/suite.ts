@@ -29,12 +29,15 @@ export const suite: Suite<typeof options> = {
     { name: 'iptables-restore', debianPackage: 'iptables', neededFor: "kube-proxy's iptables mode" },
   ],
   module: new URL('./modes.js', import.meta.url),
-  plan(settings) {
+  async plan(settings) {
     const { bin, check, command } = settings;
     if ([bin, check, command[0]].filter((given) => given !== undefined).length !== 1) {
       throw new UsageError('give one of --bin PATH, --check FILE and -- COMMAND…');
     }
-    if (check !== undefined) return { mode: 'check' };
+    if (check !== undefined) {
+      const { answersFor } = await import('./check/answers.js');
+      return { mode: 'check', settings: { answers: answersFor(settings) } };
+    }
     const stray = (['nodeIp', 'podCidr', 'node', 'singleStack'] as const).find((key) => key in settings);
     if (stray) throw new UsageError(`--${flagName(stray)} goes with --check FILE`);
     return { mode: 'binary', sandbox: { network: 'private', required: true } };

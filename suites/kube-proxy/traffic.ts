@@ -143,7 +143,7 @@ const SCENARIOS: TrafficScenario[] = [
   {
     name: 'source-ranges',
     title: 'Only clients in loadBalancerSourceRanges reach a load balancer, in both families',
-    source: reported(122611),
+    source: reported(122614),
     catches: ['ignores-source-ranges'],
     service: {
       type: 'LoadBalancer',

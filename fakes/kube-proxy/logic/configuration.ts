@@ -1,5 +1,10 @@
 import { familyOf, LOOPBACK, splitHostPort, UNSPECIFIED } from './addresses.js';
 
+interface Periods {
+  syncPeriod?: string;
+  minSyncPeriod?: string;
+}
+
 /** The fields of a KubeProxyConfiguration that bear on addresses, or that the mock obeys. */
 export interface Configuration {
   mode?: string;
@@ -12,9 +17,9 @@ export interface Configuration {
   nodePortAddresses?: string[];
   hostnameOverride?: string;
   clientConnection?: { kubeconfig?: string };
-  iptables?: { syncPeriod?: string; minSyncPeriod?: string };
-  nftables?: { syncPeriod?: string; minSyncPeriod?: string };
-  ipvs?: { excludeCIDRs?: string[] };
+  iptables?: Periods;
+  nftables?: Periods;
+  ipvs?: Periods & { excludeCIDRs?: string[] };
   winkernel?: { sourceVip?: string };
 }
 

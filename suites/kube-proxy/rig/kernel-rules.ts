@@ -7,9 +7,19 @@ import type { Family } from './objects.js';
 export const PROXY_MODES = ['nftables', 'iptables'] as const;
 export type ProxyMode = (typeof PROXY_MODES)[number];
 
-const NAT_CHAIN = 'add table ip6 trial; add chain ip6 trial nat { type nat hook prerouting priority 0; }';
+/** Uses each kernel module that a proxy's rules need. */
+const TRIAL_RULESET = ['ip', 'ip6']
+  .flatMap((family) => [
+    `add table ${family} trial`,
+    `add chain ${family} trial out { type nat hook postrouting priority 0; }`,
+    `add rule ${family} trial out numgen random mod 2 == 0 masquerade`,
+    `add chain ${family} trial in { type filter hook input priority 0; }`,
+    `add rule ${family} trial in ct state new fib daddr type local reject`,
+  ])
+  .join('; ');
+
 const TRIALS: Record<ProxyMode, string[]> = {
-  nftables: ['nft', '--check', NAT_CHAIN],
+  nftables: ['nft', '--check', TRIAL_RULESET],
   iptables: ['ip6tables', '--wait', '--table', 'nat', '--list-rules'],
 };
 

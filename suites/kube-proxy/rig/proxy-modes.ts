@@ -9,7 +9,7 @@ import type { Rig } from './rig.js';
 const HEAD_START_MS = 2000;
 
 const REFUSES_MODE =
-  /invalid value|unknown|unsupported|not supported|not available|requires kernel|version must be/i;
+  /invalid value|unknown (proxy )?mode|unsupported|not supported|not available|requires kernel|version must be/i;
 
 export const loadsId = (mode: ProxyMode): string => `kube-proxy/${mode}/loads`;
 
@@ -29,7 +29,7 @@ async function attempt(rig: Rig, mode: ProxyMode): Promise<Skip | Violation | un
       if (!(error instanceof Violation)) throw error;
       const { exit, log } = proxy.process;
       await proxy.process.kill();
-      const refusal = log.tail(3).find((line) => line.includes(mode) && REFUSES_MODE.test(line));
+      const refusal = log.tail(2).findLast((line) => line.includes(mode) && REFUSES_MODE.test(line));
       if (exit && refusal) return notAdvertised(`${mode} mode (${refusal.trim()})`);
       return new Violation(error.expected, error.seen, { log: log.tail() });
     }

@@ -1,0 +1,95 @@
+// From an operator's files and flags to what kube-proxy would say.
+import { fieldOf } from '../../../fakes/api-server/objects.js';
+import { isCIDR, parseIP } from '../../../fakes/kube-proxy/logic/addresses.js';
+import {
+  familyComplaints,
+  nodePortComplaints,
+  type Complaint,
+} from '../../../fakes/kube-proxy/logic/complaints.js';
+import { withDefaults } from '../../../fakes/kube-proxy/logic/configuration.js';
+import { detectNodeIPs, hostIPsOf, type NodeAddress } from '../../../fakes/kube-proxy/logic/node-ips.js';
+import { UsageError } from '../../../harness/model/outcomes.js';
+import type { Finding } from '../../../harness/model/result.js';
+import { isRecord } from '../../../harness/support/records.js';
+import type { ProxySettings } from '../suite.js';
+import { readObjects, theOnly, type Found } from './documents.js';
+import type { Answers } from './mode.js';
+import { flawsOf } from './validate.js';
+
+const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+
+function checked(values: readonly unknown[], from: string, kind: 'an IP address' | 'a CIDR'): string[] {
+  return values.map((value) => {
+    if (typeof value === 'string' && (kind === 'a CIDR' ? isCIDR(value) : parseIP(value))) return value;
+    throw new UsageError(`${from}: ${JSON.stringify(value)} is not ${kind}`);
+  });
+}
+
+/** The flags win over a Node object, which may also stand beside the configuration. */
+function nodeOf(settings: ProxySettings, beside: Found[]): { hostIPs: string[]; podCIDRs: string[] } {
+  const file = settings.node ?? settings.check!;
+  const objects = file === settings.check ? beside : readObjects(file);
+  const isGiven = settings.node !== undefined || objects.some(({ value }) => value.kind === 'Node');
+  const node = isGiven ? theOnly('Node', objects, file) : undefined;
+  const split = (values: string[]): string[] =>
+    values.flatMap((value) => value.split(/[\s,]+/)).filter(Boolean);
+
+  const addresses: NodeAddress[] = settings.nodeIp
+    ? checked(split(settings.nodeIp), '--node-ip', 'an IP address').map((address) => ({
+        type: 'InternalIP',
+        address,
+      }))
+    : listOf(fieldOf(node?.value, 'status.addresses'))
+        .filter(isRecord)
+        .map(({ type, address }) => ({ type: String(type), address: String(address) }));
+  const podCIDRs = settings.podCidr
+    ? checked(split(settings.podCidr), '--pod-cidr', 'a CIDR')
+    : checked(
+        listOf(fieldOf(node?.value, 'spec.podCIDRs')),
+        `${file}:${node?.lineOf(['spec', 'podCIDRs'])}`,
+        'a CIDR',
+      );
+  return { hostIPs: hostIPsOf(addresses), podCIDRs };
+}
+
+/** Throws a `UsageError`, with the lines, for a configuration that kube-proxy could not even load. */
+export function answersFor(settings: ProxySettings): Answers {
+  const file = settings.check!;
+  const objects = readObjects(file);
+  const { value, lineOf } = theOnly('KubeProxyConfiguration', objects, file);
+  const flaws = flawsOf(value);
+  const refused = flaws.filter(({ isUnknownField }) => !isUnknownField);
+  if (refused.length > 0)
+    throw new UsageError(
+      refused.map(({ path, message }) => `${file}:${lineOf(path)}: ${message}`).join('\n'),
+    );
+
+  const config = withDefaults(value);
+  const { hostIPs, podCIDRs } = nodeOf(settings, objects);
+  const situation = {
+    config,
+    nodeIPs: detectNodeIPs(hostIPs, config.bindAddress),
+    podCIDRs,
+    dualStack: !settings.singleStack,
+  };
+  const place = ({ setting, message }: Complaint): Finding => {
+    const isDefaulted = !setting.startsWith('node.') && !fieldOf(value, setting);
+    const line = lineOf(setting.startsWith('node.') ? ['detectLocalMode'] : setting.split('.'));
+    return {
+      file,
+      line,
+      message: isDefaulted && setting !== 'nodePortAddresses' ? `${message}. That is its default` : message,
+    };
+  };
+  const complaints = familyComplaints(situation);
+  return {
+    mode: config.mode,
+    nodeIPs: situation.nodeIPs,
+    hasNodeAddresses: hostIPs.length > 0,
+    lacksPodCIDRs: config.detectLocalMode === 'NodeCIDR' && podCIDRs.length === 0,
+    fatal: complaints.filter(({ fatal }) => fatal).map(place),
+    familyWarnings: complaints.filter(({ fatal }) => !fatal).map(place),
+    nodePortWarnings: nodePortComplaints(situation).map(place),
+    unknownFields: flaws.map(({ path, message }) => ({ file, line: lineOf(path), message })),
+  };
+}

@@ -1,0 +1,113 @@
+// The fields of a KubeProxyConfiguration, v1alpha1, as of 1.34, and the values that kube-proxy takes for them.
+import { isCIDR, parseIP, splitHostPort } from '../../../fakes/kube-proxy/logic/addresses.js';
+import { isRecord } from '../../../harness/support/records.js';
+
+export class Field {
+  constructor(
+    readonly expected: string,
+    readonly accepts: (value: unknown) => boolean,
+  ) {}
+}
+
+/** An array stands for a list of its one item. */
+export type Shape = Field | [Field] | { [name: string]: Shape };
+
+const NANOSECONDS: Record<string, number> = { ns: 1, us: 1e3, µs: 1e3, ms: 1e6, s: 1e9, m: 6e10, h: 3.6e12 };
+const DURATION_PART = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|s|m|h)/g;
+
+/** A Go duration that is not negative. */
+export function nanosecondsOf(text: string): number | undefined {
+  if (text !== '0' && (text === '' || text.replace(DURATION_PART, '') !== '')) return undefined;
+  return [...text.matchAll(DURATION_PART)].reduce(
+    (sum, [, count, unit]) => sum + Number(count) * NANOSECONDS[unit!]!,
+    0,
+  );
+}
+
+function isListenAddress(text: string): boolean {
+  const { host, port = '1' } = splitHostPort(text);
+  return parseIP(host) !== undefined && /^\d+$/.test(port) && Number(port) >= 1 && Number(port) <= 65_535;
+}
+
+const textThat = (expected: string, accepts: (text: string) => boolean): Field =>
+  new Field(expected, (value) => typeof value === 'string' && accepts(value));
+const optional = (expected: string, accepts: (text: string) => boolean): Field =>
+  textThat(expected, (text) => text === '' || accepts(text));
+const oneOf = (...choices: string[]): Field =>
+  optional(`one of ${choices.join(', ')}`, (text) => choices.includes(text));
+const integer = (least: number, most = 2 ** 31 - 1): Field =>
+  new Field(
+    `a whole number from ${least} to ${most}`,
+    (value) => Number.isInteger(value) && Number(value) >= least && Number(value) <= most,
+  );
+
+const text = textThat('a string', () => true);
+const mapping = new Field('a mapping', isRecord);
+const duration = textThat('a duration such as 30s', (value) => nanosecondsOf(value) !== undefined);
+const listenAddress = optional('an IP address, with or without a port', isListenAddress);
+/** kube-proxy reads YAML 1.1, which has more words for these. */
+const boolean = new Field(
+  'true or false',
+  (value) =>
+    typeof value === 'boolean' || (typeof value === 'string' && /^(y|n|yes|no|on|off)$/i.test(value)),
+);
+
+const periods = { syncPeriod: duration, minSyncPeriod: duration };
+const masquerading = { masqueradeAll: boolean, masqueradeBit: integer(0, 31) };
+
+export const FIELDS: Shape = {
+  apiVersion: text,
+  kind: text,
+  bindAddress: optional('an IP address', (value) => parseIP(value) !== undefined),
+  bindAddressHardFail: boolean,
+  clientConnection: {
+    acceptContentTypes: text,
+    burst: integer(0),
+    contentType: text,
+    kubeconfig: text,
+    qps: new Field('a number', (value) => typeof value === 'number'),
+  },
+  clusterCIDR: text,
+  configSyncPeriod: duration,
+  conntrack: {
+    maxPerCore: integer(0),
+    min: integer(0),
+    tcpBeLiberal: boolean,
+    tcpCloseWaitTimeout: duration,
+    tcpEstablishedTimeout: duration,
+    udpStreamTimeout: duration,
+    udpTimeout: duration,
+  },
+  detectLocal: { bridgeInterface: text, interfaceNamePrefix: text },
+  detectLocalMode: oneOf('ClusterCIDR', 'NodeCIDR', 'BridgeInterface', 'InterfaceNamePrefix'),
+  enableProfiling: boolean,
+  featureGates: mapping,
+  healthzBindAddress: listenAddress,
+  hostnameOverride: text,
+  iptables: { ...periods, ...masquerading, localhostNodePorts: boolean },
+  ipvs: {
+    ...periods,
+    excludeCIDRs: [text],
+    scheduler: text,
+    strictARP: boolean,
+    tcpFinTimeout: duration,
+    tcpTimeout: duration,
+    udpTimeout: duration,
+  },
+  logging: mapping,
+  metricsBindAddress: listenAddress,
+  mode: oneOf('iptables', 'ipvs', 'nftables', 'kernelspace'),
+  nftables: { ...periods, ...masquerading },
+  nodePortAddresses: [textThat('a CIDR, or primary', (value) => value === 'primary' || isCIDR(value))],
+  oomScoreAdj: integer(-1000, 1000),
+  portRange: text,
+  showHiddenMetricsForVersion: text,
+  windowsRunAsService: boolean,
+  winkernel: {
+    enableDSR: boolean,
+    forwardHealthCheckVip: boolean,
+    networkName: text,
+    rootHnsEndpointName: text,
+    sourceVip: text,
+  },
+};

@@ -1,0 +1,98 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { NodeIPs } from '../../../fakes/kube-proxy/logic/node-ips.js';
+import {
+  configDefects,
+  sampleConfigMap,
+  type ConfigDefect,
+} from '../../../fakes/kube-proxy/sample-config.js';
+import { needsOption, Violation } from '../../../harness/model/outcomes.js';
+import type { Finding } from '../../../harness/model/result.js';
+import type { Scenario } from '../../../harness/model/scenario.js';
+import type { Mode } from '../../../harness/model/suite.js';
+import { configApi, startUp } from '../sources.js';
+import type { ProxySettings } from '../suite.js';
+
+/** What kube-proxy would make of a configuration on one node. */
+export interface Answers {
+  mode: string;
+  nodeIPs: NodeIPs;
+  hasNodeAddresses: boolean;
+  lacksPodCIDRs: boolean;
+  fatal: Finding[];
+  familyWarnings: Finding[];
+  nodePortWarnings: Finding[];
+  unknownFields: Finding[];
+}
+
+function expectNone(what: string, findings: Finding[]): void {
+  if (findings.length === 0) return;
+  const seen = findings.map(({ message }) => message).join('; ');
+  throw new Violation(`no ${what}`, seen, { message: `kube-proxy would give a ${what}: ${seen}`, findings });
+}
+
+const scenarios: (Scenario<Answers> & { catches: readonly [ConfigDefect] })[] = [
+  {
+    id: 'kube-proxy/check/starts',
+    level: 'must',
+    title: 'kube-proxy starts with this configuration on this node',
+    source: startUp('checkBadIPConfig'),
+    catches: ['config-pod-cidr-of-other-family'],
+    run({ fatal, lacksPodCIDRs, nodeIPs }) {
+      expectNone('fatal error', fatal);
+      if (lacksPodCIDRs) throw needsOption('--pod-cidr or --node, since detectLocalMode is NodeCIDR');
+      return `primary family ${nodeIPs.primary}, node IPs ${nodeIPs.IPv4} and ${nodeIPs.IPv6}`;
+    },
+  },
+  {
+    id: 'kube-proxy/check/ip-families',
+    level: 'should',
+    title: "No setting is only of the family that is not the node's primary one",
+    source: startUp('checkBadIPConfig'),
+    catches: ['config-cluster-cidr-of-other-family'],
+    run: ({ familyWarnings }) => expectNone('warning', familyWarnings),
+  },
+  {
+    id: 'kube-proxy/check/node-port-addresses',
+    level: 'should',
+    title: 'nodePortAddresses limits NodePorts in each family that is in use',
+    source: startUp('checkBadConfig'),
+    catches: ['config-node-ports-everywhere'],
+    run: ({ nodePortWarnings }) => expectNone('warning', nodePortWarnings),
+  },
+  {
+    id: 'kube-proxy/check/known-fields',
+    level: 'should',
+    title: 'Every field is one that kube-proxy knows',
+    source: configApi,
+    catches: ['config-misspelt-field'],
+    run: ({ unknownFields }) => expectNone('warning', unknownFields),
+  },
+];
+
+export const checkMode: Mode<ProxySettings & { answers: Answers }, Answers> = {
+  scenarios,
+  timeoutMs: 1000,
+  mock: {
+    defects: configDefects,
+    settings({ defects }, scratch) {
+      const check = join(scratch, 'kube-proxy.yaml');
+      writeFileSync(check, sampleConfigMap(defects));
+      return { check };
+    },
+  },
+  async open({ check, singleStack, answers }, run) {
+    const { primary, IPv4, IPv6 } = answers.nodeIPs;
+    const facts = {
+      mode: answers.mode,
+      host: singleStack ? 'single-stack' : 'dual-stack',
+      primaryFamily: primary,
+      nodeIPs: primary === 'IPv4' ? [IPv4, IPv6] : [IPv6, IPv4],
+      ...(!answers.hasNodeAddresses && {
+        note: 'no Node is assumed. Give its addresses with --node-ip or --node',
+      }),
+    };
+    run.describe({ name: check, facts });
+    return { jobs: 1, context: () => answers };
+  },
+};

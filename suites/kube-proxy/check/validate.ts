@@ -1,0 +1,83 @@
+import { familyOf, isCIDR } from '../../../fakes/kube-proxy/logic/addresses.js';
+import { withDefaults, type Configuration } from '../../../fakes/kube-proxy/logic/configuration.js';
+import type { DataPath } from '../../../harness/input/data-file.js';
+import { didYouMean } from '../../../harness/support/nearest.js';
+import { isRecord } from '../../../harness/support/records.js';
+import { Field, FIELDS, nanosecondsOf, type Shape } from './fields.js';
+
+const API_VERSION = 'kubeproxy.config.k8s.io/v1alpha1';
+const DEFAULT_SYNC_PERIOD = '30s';
+const INTERFACE_FIELDS = {
+  BridgeInterface: 'bridgeInterface',
+  InterfaceNamePrefix: 'interfaceNamePrefix',
+} as const;
+
+export interface Flaw {
+  path: DataPath;
+  message: string;
+  /** kube-proxy warns of an unknown field, and refuses any other flaw. */
+  isUnknownField?: boolean;
+}
+
+function wrong(path: DataPath, expected: string, value: unknown): Flaw {
+  const name = path.filter((part) => typeof part === 'string').join('.');
+  return {
+    path,
+    message: `${name}: expected ${expected}, but found ${JSON.stringify(value)?.slice(0, 200) ?? 'nothing'}`,
+  };
+}
+
+function flawsOfShape(value: unknown, shape: Shape, path: DataPath): Flaw[] {
+  if (value === null && typeof path.at(-1) === 'string') return [];
+  if (shape instanceof Field) return shape.accepts(value) ? [] : [wrong(path, shape.expected, value)];
+  if (Array.isArray(shape)) {
+    if (!Array.isArray(value)) return [wrong(path, 'a list', value)];
+    return value.flatMap((item, index) => flawsOfShape(item, shape[0], [...path, index]));
+  }
+  if (!isRecord(value)) return [wrong(path, 'a mapping', value)];
+  return Object.entries(value).flatMap(([name, item]) => {
+    const inner = [...path, name];
+    if (Object.hasOwn(shape, name)) return flawsOfShape(item, shape[name]!, inner);
+    const message = `${inner.join('.')} is not a field, and has no effect.${didYouMean(name, Object.keys(shape))}`;
+    return { path: inner, message, isUnknownField: true };
+  });
+}
+
+/** The rules that depend on another field. */
+function flawsOfCombinations(config: Configuration): Flaw[] {
+  const { mode, detectLocalMode, clusterCIDRs, nodePortAddresses, excludeCIDRs } = withDefaults(config);
+  const flaws: Flaw[] = [];
+  const isPair =
+    clusterCIDRs.every(isCIDR) && new Set(clusterCIDRs.map(familyOf)).size === clusterCIDRs.length;
+  if (detectLocalMode === 'ClusterCIDR' && !isPair) {
+    flaws.push(
+      wrong(['clusterCIDR'], 'a CIDR, or one of each family with only a comma between', config.clusterCIDR),
+    );
+  }
+  for (const [wanted, field] of Object.entries(INTERFACE_FIELDS)) {
+    const value = config.detectLocal?.[field];
+    if (detectLocalMode === wanted && !value)
+      flaws.push(wrong(['detectLocal', field], `a name, for detectLocalMode ${wanted}`, value));
+  }
+  if (nodePortAddresses.includes('primary') && nodePortAddresses.length > 1) {
+    flaws.push(wrong(['nodePortAddresses'], 'either primary or CIDRs', nodePortAddresses));
+  }
+  for (const [index, cidr] of (mode === 'ipvs' ? excludeCIDRs : []).entries()) {
+    if (!isCIDR(cidr)) flaws.push(wrong(['ipvs', 'excludeCIDRs', index], 'a CIDR', cidr));
+  }
+  const section = mode === 'ipvs' || mode === 'nftables' ? mode : 'iptables';
+  const { syncPeriod, minSyncPeriod } = config[section] ?? {};
+  const period = nanosecondsOf(syncPeriod ?? '0') ? syncPeriod! : DEFAULT_SYNC_PERIOD;
+  if (nanosecondsOf(minSyncPeriod ?? '0')! > nanosecondsOf(period)!) {
+    flaws.push(wrong([section, 'minSyncPeriod'], `no more than the syncPeriod, ${period}`, minSyncPeriod));
+  }
+  return flaws;
+}
+
+export function flawsOf(config: Record<string, unknown>): Flaw[] {
+  const flaws = flawsOfShape(config, FIELDS, []);
+  if (config.apiVersion !== API_VERSION) flaws.unshift(wrong(['apiVersion'], API_VERSION, config.apiVersion));
+  return flaws.every(({ isUnknownField }) => isUnknownField)
+    ? [...flaws, ...flawsOfCombinations(config)]
+    : flaws;
+}
