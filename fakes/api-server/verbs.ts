@@ -25,6 +25,8 @@ const PATCHERS: Record<string, (target: unknown, patch: unknown) => unknown> = {
 const RETURNED_ON_DELETE =
   /^(Pod|Service|ServiceAccount|PersistentVolume(Claim)?|CSI(Node|Driver)|StorageClass|VolumeAttachment|Resource(Claim|Slice))$/;
 
+const STARTS_PENDING = /^(Pod|PersistentVolume(Claim)?)$/;
+
 function get({ store, resource, name, namespace }: Call): ApiObject {
   const object = store.get(resource.plural, keyOf({ name, namespace }));
   if (!object) throw notFound(resource, name);
@@ -60,13 +62,15 @@ function create(call: Call): ApiObject {
   if (typeof metadata.generateName === 'string')
     metadata.name ||= metadata.generateName + randomUUID().slice(0, 5);
   if (!metadata.name) throw invalid('metadata.name or metadata.generateName is required');
+  if (/[/%]|^\.\.?$/.test(metadata.name)) throw invalid('metadata.name cannot be part of a URL');
   if (call.store.get(call.resource.plural, keyOf(metadata)))
     throw alreadyExists(call.resource, metadata.name);
   // A kubelet registers its Node with a status. Everything else starts without one.
-  if (call.resource.hasStatus && object.kind !== 'Node') object.status = {};
-  return call.store.put({
+  if (call.resource.hasStatus && object.kind !== 'Node')
+    object.status = STARTS_PENDING.test(object.kind) ? { phase: 'Pending' } : {};
+  return settle(call, {
     ...object,
-    metadata: { ...metadata, uid: undefined, creationTimestamp: undefined },
+    metadata: { ...metadata, uid: undefined, creationTimestamp: undefined, deletionTimestamp: undefined },
   });
 }
 
@@ -78,10 +82,13 @@ function checkPreconditions({ resource, name }: Call, stored: ApiObject, wanted:
 }
 
 /** Stores the object, unless nothing holds up its deletion any more. */
-function settle({ store, resource }: Call, object: ApiObject): ApiObject {
+function settle({ store, resource, query }: Call, object: ApiObject): ApiObject {
+  if (query.has('dryRun')) return object;
   const { deletionTimestamp, deletionGracePeriodSeconds, finalizers } = object.metadata;
   const isDue = deletionTimestamp && !deletionGracePeriodSeconds && !finalizers?.length;
-  return isDue ? store.remove(resource.plural, keyOf(object.metadata))! : store.put(object);
+  if (!isDue) return store.put(object);
+  const { resourceVersion } = store.remove(resource.plural, keyOf(object.metadata))!.metadata;
+  return { ...object, metadata: { ...object.metadata, resourceVersion } };
 }
 
 function replace(call: Call, stored: ApiObject, body: unknown): ApiObject {
@@ -98,7 +105,10 @@ function patch(call: Call): ApiObject {
   const apply = PATCHERS[call.mediaType];
   if (!apply) throw unsupportedMediaType(call.mediaType);
   const stored = get(call);
-  return replace(call, stored, apply(stored, call.body));
+  const patched = apply(stored, call.body);
+  const uid = fieldOf(patched, 'metadata.uid');
+  if (uid && uid !== stored.metadata.uid) throw invalid('metadata.uid cannot change');
+  return replace(call, stored, patched);
 }
 
 /** Only a pod that may be running somewhere gets time to stop. */
