@@ -37,7 +37,7 @@ export const defects = {
   'no-reject-without-endpoints': 'lets connections to a Service without endpoints pass',
   'ignores-source-ranges': 'lets any client reach a load balancer',
   'node-port-on-ipv6-loopback': 'translates connections to a NodePort on ::1, which then hang',
-  'forgets-failed-change': 'takes the endpoints of a failed call for written',
+  'forgets-failed-change': 'takes the IPv4 endpoints of a failed call for written',
   'assumes-ipv6': 'writes IPv6 rules on a kernel without IPv6',
 
   'families-share-health': 'calls itself healthy while either family syncs',

@@ -23,7 +23,7 @@ const SECONDARY = 'drops-secondary-node-ip';
 const OVERRIDE = 'ignores-bind-address';
 
 // prettier-ignore
-const CASES: Case[] = [
+export const NODE_IP_CASES: Case[] = [
   ['no-node-bind-v4',        'no Node',        '10.0.0.1',      ['IPv4', '10.0.0.1', '::1'],                [OVERRIDE, FALLBACK]],
   ['no-node-bind-v6',        'no Node',        'fd00:4321::2',  ['IPv6', '127.0.0.1', 'fd00:4321::2'],      [OVERRIDE, FALLBACK]],
   ['no-node-no-bind',        'no Node',        '',              ['IPv4', '127.0.0.1', '::1'],               [FALLBACK]],
@@ -43,31 +43,33 @@ const CASES: Case[] = [
 const describe = (primary: string, ipv4: string, ipv6: string): string =>
   `primary ${primary}, node IPs ${ipv4} and ${ipv6}`;
 
-export const nodeIPScenarios = CASES.map(([name, nodeIPs, bindAddress, expected, catches]): ProxyScenario => {
-  const ips = nodeIPs === 'no Node' ? undefined : nodeIPs;
-  return {
-    id: `kube-proxy/node-ip/${name}`,
-    level: 'must',
-    title: `With ${ips ? `a Node at ${ips.join(', ')}` : 'no Node'} and bindAddress ${bindAddress || 'unset'}: ${describe(...expected)}`,
-    about:
-      'The primary family is read from the log. A node IP is read from the rules: a load balancer whose ' +
-      'source ranges hold it also admits its own address.',
-    source: startUp('detectNodeIPs'),
-    catches,
-    async run(context) {
-      const proxy = await context.rig.start(
-        { mode: context.usualMode, nodes: ips ? [{ ips }] : [], config: { bindAddress } },
-        context,
-      );
-      const candidates = [...(ips ?? []), bindAddress].filter(Boolean);
-      const { IPv4, IPv6 } = await nodeIPsInRules(proxy, candidates, ips ? 0 : WAIT_FOR_NODE_MS);
-      const primary = primaryFamilyInLog(proxy);
-      const holds = describe(primary ?? expected[0], IPv4, IPv6) === describe(...expected);
-      check(holds, describe(...expected), describe(primary ?? 'not logged', IPv4, IPv6));
-      if (!primary) return 'seen in part: the node IPs, but its log does not name the primary family';
-      return bindAddress
-        ? ''
-        : 'seen in part: the empty bindAddress is defaulted to 0.0.0.0 before the detection sees it';
-    },
-  };
-});
+export const nodeIPScenarios = NODE_IP_CASES.map(
+  ([name, nodeIPs, bindAddress, expected, catches]): ProxyScenario => {
+    const ips = nodeIPs === 'no Node' ? undefined : nodeIPs;
+    return {
+      id: `kube-proxy/node-ip/${name}`,
+      level: 'must',
+      title: `With ${ips ? `a Node at ${ips.join(', ')}` : 'no Node'} and bindAddress ${bindAddress || 'unset'}: ${describe(...expected)}`,
+      about:
+        'The primary family is read from the log. A node IP is read from the rules: a load balancer whose ' +
+        'source ranges hold it also admits its own address.',
+      source: startUp('detectNodeIPs'),
+      catches,
+      async run(context) {
+        const proxy = await context.rig.start(
+          { mode: context.usualMode, nodes: ips ? [{ ips }] : [], config: { bindAddress } },
+          context,
+        );
+        const candidates = [...(ips ?? []), bindAddress].filter(Boolean);
+        const { IPv4, IPv6 } = await nodeIPsInRules(proxy, candidates, ips ? 0 : WAIT_FOR_NODE_MS);
+        const primary = primaryFamilyInLog(proxy);
+        const holds = describe(primary ?? expected[0], IPv4, IPv6) === describe(...expected);
+        check(holds, describe(...expected), describe(primary ?? 'not logged', IPv4, IPv6));
+        if (!primary) return 'seen in part: the node IPs, but its log does not name the primary family';
+        return bindAddress
+          ? ''
+          : 'seen in part: the empty bindAddress is defaulted to 0.0.0.0 before the detection sees it';
+      },
+    };
+  },
+);

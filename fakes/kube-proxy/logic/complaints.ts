@@ -21,10 +21,6 @@ export interface Complaint {
 const hasBothFamilies = (cidrs: readonly string[]): boolean =>
   FAMILIES.every((family) => ofFamily(family, cidrs).length > 0);
 
-/** kube-proxy reads the pod CIDRs only where it needs them. */
-const usedPodCIDRs = ({ config, podCIDRs }: Situation): readonly string[] =>
-  config.detectLocalMode === 'NodeCIDR' ? podCIDRs : [];
-
 /** `primary` stands for the node IPs, but never for loopback. */
 export function nodePortRanges({ config, nodeIPs }: Situation): string[] {
   if (config.nodePortAddresses[0] !== 'primary') return config.nodePortAddresses;
@@ -32,7 +28,7 @@ export function nodePortRanges({ config, nodeIPs }: Situation): string[] {
 }
 
 export function nodePortComplaints(situation: Situation): Complaint[] {
-  const { config, nodeIPs } = situation;
+  const { config, nodeIPs, podCIDRs } = situation;
   const ranges = nodePortRanges(situation);
   const warn = (why: string, open: Family | 'local'): Complaint[] => {
     const message = `nodePortAddresses ${why}, so NodePorts are open on every ${open} address of the node`;
@@ -41,15 +37,13 @@ export function nodePortComplaints(situation: Situation): Complaint[] {
   const [primary, secondary] = [nodeIPs.primary, otherFamily(nodeIPs.primary)];
   if (ranges.length === 0) return warn('names no address', 'local');
   if (ofFamily(primary, ranges).length === 0) return warn(`has no range of the primary family`, primary);
-  const looksDualStack = [config.clusterCIDRs, config.excludeCIDRs, usedPodCIDRs(situation)].some(
-    hasBothFamilies,
-  );
+  const looksDualStack = [config.clusterCIDRs, config.excludeCIDRs, podCIDRs].some(hasBothFamilies);
   if (!looksDualStack || hasBothFamilies(ranges)) return [];
   return warn(`has only ${primary} ranges in a dual-stack cluster`, secondary);
 }
 
 export function familyComplaints(situation: Situation): Complaint[] {
-  const { config, dualStack } = situation;
+  const { config, dualStack, podCIDRs } = situation;
   const { primary } = situation.nodeIPs;
   const wrong = otherFamily(primary);
   const judge = (setting: string, values: readonly string[], fatal = false): Complaint[] => {
@@ -60,7 +54,7 @@ export function familyComplaints(situation: Situation): Complaint[] {
   const listener = (host: string): string[] => (isUnspecified(host) ? [] : [host]);
   const onAnyHost = [
     ...judge('clusterCIDR', config.clusterCIDRs, config.detectLocalMode === 'ClusterCIDR' && !dualStack),
-    ...judge('node.spec.podCIDRs', usedPodCIDRs(situation), true),
+    ...judge('node.spec.podCIDRs', podCIDRs, config.detectLocalMode === 'NodeCIDR'),
     ...judge('winkernel.sourceVip', [config.sourceVip]),
   ];
   if (dualStack) return onAnyHost;

@@ -18,7 +18,7 @@ export interface Configuration {
   hostnameOverride?: string;
   clientConnection?: { kubeconfig?: string };
   iptables?: Periods;
-  nftables?: Periods;
+  nftables?: Periods & { masqueradeBit?: number };
   ipvs?: Periods & { excludeCIDRs?: string[] };
   winkernel?: { sourceVip?: string };
 }

@@ -69,7 +69,8 @@ export class Proxier {
     if (err !== undefined) {
       log('Sync failed', { ipFamily: family, err });
       const fresh = endpoints.filter((one) => !this.#knownEndpoints.includes(one));
-      if (has('forgets-failed-change')) for (const endpoint of fresh) this.#forgotten.add(endpoint);
+      if (has('forgets-failed-change') && family === 'IPv4')
+        for (const endpoint of fresh) this.#forgotten.add(endpoint);
       this.#written = '';
       return false;
     }

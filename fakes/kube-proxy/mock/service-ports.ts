@@ -92,7 +92,9 @@ export function planRules(
       has('both-cluster-cidrs-in-one-rule') && local === config.clusterCIDRs
         ? [...local]
         : ofFamily(family, local),
-    nodePortRanges: servesLoopback ? [] : ofFamily(family, nodePortRanges(situation)),
+    nodePortRanges: servesLoopback
+      ? []
+      : ofFamily(family, nodePortRanges(situation)).filter((range) => range !== '::/128'),
     loopback: servesLoopback ? undefined : family === 'IPv4' ? '127.0.0.0/8' : LOOPBACK.IPv6,
   };
 }

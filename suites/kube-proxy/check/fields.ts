@@ -15,12 +15,16 @@ export type Shape = Field | [Field] | { [name: string]: Shape };
 const NANOSECONDS: Record<string, number> = { ns: 1, us: 1e3, µs: 1e3, ms: 1e6, s: 1e9, m: 6e10, h: 3.6e12 };
 const DURATION_PART = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|s|m|h)/g;
 
-/** A Go duration that is not negative. */
-export function nanosecondsOf(text: string): number | undefined {
+/** Of a Go duration. */
+export function nanosecondsOf(signed: string): number | undefined {
+  const [text, sign] = [signed.replace(/^[-+]/, ''), signed.startsWith('-') ? -1 : 1];
   if (text !== '0' && (text === '' || text.replace(DURATION_PART, '') !== '')) return undefined;
-  return [...text.matchAll(DURATION_PART)].reduce(
-    (sum, [, count, unit]) => sum + Number(count) * NANOSECONDS[unit!]!,
-    0,
+  return (
+    sign *
+    [...text.matchAll(DURATION_PART)].reduce(
+      (sum, [, count, unit]) => sum + Number(count) * NANOSECONDS[unit!]!,
+      0,
+    )
   );
 }
 
@@ -43,7 +47,7 @@ const integer = (least: number, most = 2 ** 31 - 1): Field =>
 
 const text = textThat('a string', () => true);
 const mapping = new Field('a mapping', isRecord);
-const duration = textThat('a duration such as 30s', (value) => nanosecondsOf(value) !== undefined);
+const duration = textThat('a duration such as 30s', (value) => (nanosecondsOf(value) ?? -1) >= 0);
 const listenAddress = optional('an IP address, with or without a port', isListenAddress);
 /** kube-proxy reads YAML 1.1, which has more words for these. */
 const boolean = new Field(
@@ -52,8 +56,9 @@ const boolean = new Field(
     typeof value === 'boolean' || (typeof value === 'string' && /^(y|n|yes|no|on|off)$/i.test(value)),
 );
 
-const periods = { syncPeriod: duration, minSyncPeriod: duration };
-const masquerading = { masqueradeAll: boolean, masqueradeBit: integer(0, 31) };
+/** Its range counts only in the section of the mode in use. */
+const period = textThat(duration.expected, (value) => nanosecondsOf(value) !== undefined);
+const periods = { syncPeriod: period, minSyncPeriod: period };
 
 export const FIELDS: Shape = {
   apiVersion: text,
@@ -84,7 +89,12 @@ export const FIELDS: Shape = {
   featureGates: mapping,
   healthzBindAddress: listenAddress,
   hostnameOverride: text,
-  iptables: { ...periods, ...masquerading, localhostNodePorts: boolean },
+  iptables: {
+    ...periods,
+    masqueradeAll: boolean,
+    masqueradeBit: integer(0, 31),
+    localhostNodePorts: boolean,
+  },
   ipvs: {
     ...periods,
     excludeCIDRs: [text],
@@ -97,7 +107,7 @@ export const FIELDS: Shape = {
   logging: mapping,
   metricsBindAddress: listenAddress,
   mode: oneOf('iptables', 'ipvs', 'nftables', 'kernelspace'),
-  nftables: { ...periods, ...masquerading },
+  nftables: { ...periods, masqueradeAll: boolean, masqueradeBit: integer(0) },
   nodePortAddresses: [textThat('a CIDR, or primary', (value) => value === 'primary' || isCIDR(value))],
   oomScoreAdj: integer(-1000, 1000),
   portRange: text,

@@ -6,7 +6,6 @@ import { isRecord } from '../../../harness/support/records.js';
 import { Field, FIELDS, nanosecondsOf, type Shape } from './fields.js';
 
 const API_VERSION = 'kubeproxy.config.k8s.io/v1alpha1';
-const DEFAULT_SYNC_PERIOD = '30s';
 const INTERFACE_FIELDS = {
   BridgeInterface: 'bridgeInterface',
   InterfaceNamePrefix: 'interfaceNamePrefix',
@@ -65,13 +64,21 @@ function flawsOfCombinations(config: Configuration): Flaw[] {
   for (const [index, cidr] of (mode === 'ipvs' ? excludeCIDRs : []).entries()) {
     if (!isCIDR(cidr)) flaws.push(wrong(['ipvs', 'excludeCIDRs', index], 'a CIDR', cidr));
   }
-  const section = mode === 'ipvs' || mode === 'nftables' ? mode : 'iptables';
-  const { syncPeriod, minSyncPeriod } = config[section] ?? {};
-  const period = nanosecondsOf(syncPeriod ?? '0') ? syncPeriod! : DEFAULT_SYNC_PERIOD;
-  if (nanosecondsOf(minSyncPeriod ?? '0')! > nanosecondsOf(period)!) {
-    flaws.push(wrong([section, 'minSyncPeriod'], `no more than the syncPeriod, ${period}`, minSyncPeriod));
-  }
-  return flaws;
+  const bit = config.nftables?.masqueradeBit ?? 0;
+  if (mode === 'nftables' && bit > 31)
+    flaws.push(wrong(['nftables', 'masqueradeBit'], 'no more than 31', bit));
+  return [...flaws, ...flawsOfPeriods(config, mode === 'ipvs' || mode === 'nftables' ? mode : 'iptables')];
+}
+
+function flawsOfPeriods(config: Configuration, section: 'iptables' | 'ipvs' | 'nftables'): Flaw[] {
+  const orDefault = (given: string | undefined, fallback: string): string =>
+    given && nanosecondsOf(given) ? given : fallback;
+  const period = orDefault(config[section]?.syncPeriod, '30s');
+  const least = orDefault(config[section]?.minSyncPeriod, section === 'ipvs' ? '0s' : '1s');
+  if (nanosecondsOf(least)! < 0)
+    return [wrong([section, 'minSyncPeriod'], 'a duration that is not negative', least)];
+  if (nanosecondsOf(least)! <= nanosecondsOf(period)!) return [];
+  return [wrong([section, 'syncPeriod'], `no less than the minSyncPeriod, ${least}`, period)];
 }
 
 export function flawsOf(config: Record<string, unknown>): Flaw[] {

@@ -1,10 +1,6 @@
-import { existsSync } from 'node:fs';
-import { resolve } from 'node:path';
-import { UsageError } from '../../../harness/model/outcomes.js';
 import type { RunTools } from '../../../harness/model/suite.js';
 import { fillPlaceholders } from '../../../harness/process/launch.js';
-import { findProgram, runCommand } from '../../../harness/process/run-command.js';
-import type { ProxySettings } from '../suite.js';
+import { runCommand } from '../../../harness/process/run-command.js';
 
 /** Releases that have these only as alpha features are tested with them switched on. */
 const ALPHA_GATES = ['IPv6DualStack', 'NFTablesProxyMode'];
@@ -25,15 +21,7 @@ export function commandWith({ command }: Target, config: string): string[] {
   return namesConfig ? fillPlaceholders(command, { config }) : [...command, '--config', config];
 }
 
-export async function identify({ bin, command: given }: ProxySettings, run: RunTools): Promise<Target> {
-  const [name = '', ...args] = bin === undefined ? given : [existsSync(bin) ? resolve(bin) : bin];
-  const program = findProgram(name);
-  if (!program) {
-    throw new UsageError(
-      `cannot run ${name}: ${existsSync(name) ? 'it is not an executable file' : 'there is no such program'}`,
-    );
-  }
-  const command = [resolve(program), ...args];
+export async function identify(command: string[], run: RunTools): Promise<Target> {
   const ask = async (flag: string): Promise<string> => {
     const timeoutMs = Math.min(run.timeoutMs, QUESTION_TIMEOUT_MS);
     const words = [...fillPlaceholders(command, { config: '/dev/null' }), flag];

@@ -1,0 +1,140 @@
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { answersFor } from '../../../dist/suites/kube-proxy/check/answers.js';
+import { IP_FAMILY_CASES, NODE_PORT_CASES } from '../../../dist/suites/kube-proxy/configuration-cases.js';
+import { NODE_IP_CASES } from '../../../dist/suites/kube-proxy/node-ip.js';
+import { kubeproof, reportOf, scratch } from '../../support/cli.js';
+
+const HEAD = 'apiVersion: kubeproxy.config.k8s.io/v1alpha1\nkind: KubeProxyConfiguration\n';
+const NODE_IP = { IPv4: '192.168.1.1', IPv6: 'fd00:1234::1' };
+
+const answers = (t, text, settings) =>
+  answersFor({ check: join(scratch(t, { 'c.yaml': text }), 'c.yaml'), ...settings });
+const asYaml = (config) =>
+  HEAD +
+  Object.entries(config)
+    .map(([name, value]) => `${name}: ${JSON.stringify(value)}\n`)
+    .join('');
+const inConfigMap = (text) =>
+  `kind: ConfigMap\ndata:\n  kubeconfig.conf: "{{"\n  config.conf: |-\n${text.replace(/^/gm, '    ')}`;
+
+test('the 14 node-IP cases', (t) => {
+  for (const [name, ips, bindAddress, expected] of NODE_IP_CASES) {
+    const { nodeIPs } = answers(t, asYaml({ bindAddress }), ips === 'no Node' ? {} : { nodeIp: ips });
+    assert.deepEqual([nodeIPs.primary, nodeIPs.IPv4, nodeIPs.IPv6], expected, name);
+  }
+});
+
+test('the 5 cases of nodePortAddresses', (t) => {
+  for (const [name, primary, given, expected] of NODE_PORT_CASES) {
+    const { nodePortWarnings } = answers(t, asYaml(given), { nodeIp: [NODE_IP[primary]] });
+    assert.equal(nodePortWarnings.length > 0 ? 'warning' : 'ok', expected, name);
+  }
+});
+
+test('the 36 cases of IP families', (t) => {
+  for (const [name, primary, { podCIDRs, ...given }, ...expected] of IP_FAMILY_CASES) {
+    const seen = [true, false].map((singleStack) => {
+      const settings = { nodeIp: [NODE_IP[primary]], podCidr: podCIDRs, singleStack };
+      const { fatal, familyWarnings } = answers(
+        t,
+        asYaml({ metricsBindAddress: '0.0.0.0', ...given }),
+        settings,
+      );
+      return fatal.length > 0 ? 'fatal' : familyWarnings.length > 0 ? 'warning' : 'ok';
+    });
+    assert.deepEqual(seen, expected, name);
+  }
+});
+
+test('pod CIDRs count outside NodeCIDR mode too, but are never fatal there', (t) => {
+  const config = `${HEAD}nodePortAddresses: [10.0.0.0/8]`;
+  const wrong = answers(t, config, { nodeIp: ['10.0.0.1'], podCidr: ['fd01::/64'] });
+  assert.deepEqual([wrong.fatal.length, wrong.familyWarnings.length], [0, 1]);
+  const dual = answers(t, config, { nodeIp: ['10.0.0.1'], podCidr: ['10.1.0.0/24,fd01::/64'] });
+  assert.match(dual.nodePortWarnings[0].message, /only IPv4 ranges in a dual-stack cluster/);
+});
+
+test('the section of a mode that is not in use may be out of range', (t) => {
+  const unused = `${HEAD}nftables: { masqueradeBit: 32, syncPeriod: -1s }\n`;
+  assert.equal(answers(t, unused).mode, 'iptables');
+  assert.throws(() => answers(t, `${unused}mode: nftables`), /masqueradeBit[^]*syncPeriod/);
+});
+
+test('a finding has its line, wherever the configuration stands', (t) => {
+  const bare = `${HEAD}clusterCIDR: fd00::/64\n`;
+  const files = [
+    [bare, 3],
+    [`\ufeff${bare.replaceAll('\n', '\r\n')}`, 3],
+    [`kind: ClusterConfiguration\n---\n${bare}`, 5],
+    [inConfigMap(bare), 7],
+    [`kind: List\nitems:\n-\n${inConfigMap(bare).replace(/^/gm, '  ')}`, 10],
+    [JSON.stringify({ kind: 'ConfigMap', data: { 'config.conf': bare } }, undefined, 2), 4],
+  ];
+  for (const [text, line] of files) {
+    assert.deepEqual(
+      answers(t, text, { nodeIp: ['10.0.0.1'] }).familyWarnings.map((finding) => finding.line),
+      [line],
+      text,
+    );
+  }
+});
+
+test('a malformed configuration is refused with its line', (t) => {
+  const refusals = [
+    [`${HEAD}mode: [iptables\nportRange: ""\n`, /c\.yaml:4: /],
+    [`${HEAD}\nbindAddress: 10.0.0.256\n`, /c\.yaml:4: bindAddress: expected an IP address/],
+    [inConfigMap(`${HEAD}clusterCIDR: 10.0.0.0/8,10.1.0.0/16`), /c\.yaml:7: clusterCIDR: expected a CIDR/],
+    [
+      `${HEAD}nodePortAddresses:\n- 10.0.0.0/8\n- 10.0.0.1\n`,
+      /c\.yaml:5: nodePortAddresses: expected a CIDR, or primary/,
+    ],
+    [`${HEAD}nodePortAddresses: [primary, 10.0.0.0/8]\n`, /c\.yaml:3: .*either primary or CIDRs/],
+    [`${HEAD}iptables:\n  syncPeriod: 30\n`, /c\.yaml:4: iptables.syncPeriod: expected a duration/],
+    [`${HEAD}iptables:\n  syncPeriod: 500ms\n`, /c\.yaml:4: .*no less than the minSyncPeriod, 1s/],
+    [`${HEAD}detectLocalMode: BridgeInterface\n`, /detectLocal.bridgeInterface: expected a name/],
+    [`${HEAD}---\n${HEAD}`, /c\.yaml:4: a second KubeProxyConfiguration/],
+    [
+      'kind: KubeletConfiguration\n',
+      /c\.yaml:1: expected a KubeProxyConfiguration, but found a KubeletConfiguration/,
+    ],
+    ['', /found no object/],
+  ];
+  for (const [text, message] of refusals) assert.throws(() => answers(t, text), message);
+  assert.throws(() => answers(t, HEAD, { nodeIp: ['node-1'] }), /--node-ip: "node-1" is not an IP address/);
+});
+
+test('a Node object gives the addresses: internal first, one of each family', (t) => {
+  const addresses = [
+    ['Hostname', 'a'],
+    ['ExternalIP', '203.0.113.1'],
+    ['InternalIP', 'FD00:0::1'],
+    ['InternalIP', 'fd00::2'],
+  ];
+  const text = JSON.stringify({
+    kind: 'Node',
+    status: { addresses: addresses.map(([type, address]) => ({ type, address })) },
+  });
+  const node = join(scratch(t, { 'node.json': text }), 'node.json');
+  assert.deepEqual(answers(t, HEAD, { node }).nodeIPs, {
+    primary: 'IPv6',
+    IPv4: '203.0.113.1',
+    IPv6: 'fd00::1',
+  });
+});
+
+test('the command reads standard input, and exits 0, 1 or 2', async () => {
+  const input = `${HEAD}clusterCIDR: fd00::/64\n`;
+  const args = ['kube-proxy', '--check', '-', '--node-ip', '10.0.0.1,fd00:1::1'];
+  const warned = await reportOf(args, { input });
+  assert.equal(warned.code, 0);
+  assert.deepEqual(warned.report.target.facts.nodeIPs, ['10.0.0.1', 'fd00:1::1']);
+  assert.deepEqual(warned.ids('warn'), [
+    'kube-proxy/check/ip-families',
+    'kube-proxy/check/node-port-addresses',
+  ]);
+  const refused = await reportOf([...args, '--single-stack'], { input });
+  assert.deepEqual([refused.code, refused.ids('fail')], [1, ['kube-proxy/check/starts']]);
+  assert.equal((await kubeproof(args, { input: `${HEAD}mode: 7` })).code, 2);
+});

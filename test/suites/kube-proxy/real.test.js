@@ -1,0 +1,43 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { fileURLToPath } from 'node:url';
+import { realComponent, reportOf } from '../../support/cli.js';
+import { withoutRuleTools } from './support.js';
+
+function release(version) {
+  const { path, skip } = realComponent(`kubernetes-node=${version}`, 'kube-proxy');
+  return {
+    skip: skip || withoutRuleTools,
+    run: (...args) => reportOf(['kube-proxy', '--bin', path, ...args]),
+  };
+}
+
+const current = release('1.34.3');
+const old = release('1.25.3');
+
+test(
+  'kube-proxy 1.34.3 holds all 55 cases, and fails only what its list names',
+  { skip: current.skip },
+  async () => {
+    const list = fileURLToPath(new URL('../../../known-failures/kube-proxy-1.34.3.txt', import.meta.url));
+    const { code, ids, result, stderr } = await current.run('--known-failures', list, '--require-all');
+    assert.equal(code, 0, stderr);
+    assert.equal(ids('pass').filter((id) => /\/(node-ip|node-port|ip-family)\//.test(id)).length, 55);
+    assert.deepEqual(ids('skip'), []);
+    assert.match(
+      result('kube-proxy/node-manager/exits-on-ip-change').seen,
+      /went on running.*NodeIPs changed for the node/,
+    );
+  },
+);
+
+test('kube-proxy 1.25.3 shows four bugs that 1.34.3 no longer has', { skip: old.skip }, async () => {
+  const bugs = [
+    'kube-proxy/node-ip/dual-v4-first',
+    'kube-proxy/node-manager/exits-on-pod-cidr-change',
+    'kube-proxy/health/one-family-failing',
+    'kube-proxy/iptables/node-port-on-ipv6-loopback',
+  ];
+  const { ids } = await old.run('--only', bugs.join(), '--patience', '2s');
+  assert.deepEqual(ids('fail'), bugs);
+});
