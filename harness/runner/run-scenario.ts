@@ -21,6 +21,8 @@ export interface Attempt {
   result: Result;
   /** What other failures may share with this one: the owner of a broken set-up step, a violation's cause. */
   causes: string[];
+  /** Unlike a cause, it blocks this failure only if it failed itself. */
+  simpler?: string;
   disturbed: boolean;
 }
 
@@ -56,6 +58,7 @@ export async function runScenario<Context>(
   const logs = new Set<LogBuffer>();
   const setUpOwners = new WeakMap<Violation, string>();
   let disturbed = false;
+  let simpler: string | undefined;
 
   const tools: ScenarioTools = {
     id: scenario.id,
@@ -94,6 +97,7 @@ export async function runScenario<Context>(
     const { expected, seen, details } = violation;
     const owner = setUpOwners.get(violation);
     causes.push(...[owner, details.cause].filter((cause) => cause !== undefined));
+    simpler = details.simpler;
     const own = evidence();
     return {
       ...base,
@@ -141,5 +145,10 @@ export async function runScenario<Context>(
     (error) => !(error instanceof Violation || error instanceof Skip),
   );
   if (ownFault !== undefined && result.status === 'pass') result = fault(ownFault);
-  return { result: { ...result, durationMs: Math.round(performance.now() - start) }, causes, disturbed };
+  return {
+    result: { ...result, durationMs: Math.round(performance.now() - start) },
+    causes,
+    simpler,
+    disturbed,
+  };
 }

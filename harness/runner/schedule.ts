@@ -28,8 +28,10 @@ export async function runSchedule<Context>(schedule: Schedule<Context>): Promise
   const toRunAlone: number[] = [];
   let reported = 0;
 
-  const report = ({ result, causes }: Attempt): void => {
-    const earlier = causes.map((cause) => reporters.get(cause)).find((id) => id !== undefined);
+  const report = ({ result, causes, simpler }: Attempt): void => {
+    const earlier = [...causes, ...(simpler ? [simpler] : [])]
+      .map((cause) => reporters.get(cause))
+      .find((id) => id !== undefined);
     if (earlier) result = { ...skipped(result, blockedBy(earlier)), durationMs: result.durationMs };
     if (result.blockedBy) reporters.set(result.id, result.blockedBy);
     if (isFailure(result)) {

@@ -5,6 +5,7 @@ import { CannotRun } from '../model/outcomes.js';
 import { describeExit, spawnGroup, type Launched } from '../process/launch.js';
 import { nodeCommand } from '../process/node-script.js';
 import { pathWithSystemTools, runTool } from '../process/run-command.js';
+import { quoteCommand } from '../support/shell-words.js';
 
 /**
  * A machine of its own inside the sandbox: network, mounts and host name. It starts with only `lo`, and with
@@ -65,6 +66,13 @@ export class Host {
   async ip(lines: readonly string[]): Promise<void> {
     await runTool(this.enter(['ip', '-batch', '-']), {
       input: `${lines.join('\n')}\n`,
+      env: { PATH: pathWithSystemTools() },
+    });
+  }
+
+  /** Runs commands one after another in one shell, and stops at the first that fails. */
+  async sh(commands: readonly (readonly string[])[]): Promise<void> {
+    await runTool(this.enter(['/bin/sh', '-ec', commands.map(quoteCommand).join('\n')]), {
       env: { PATH: pathWithSystemTools() },
     });
   }

@@ -47,12 +47,12 @@ export async function beyond<T>(simpler: string, work: Promise<T>): Promise<T> {
   try {
     return await work;
   } catch (error) {
-    if (error instanceof Violation) error.details.cause ??= simpler;
+    if (error instanceof Violation) error.details.simpler ??= simpler;
     throw error;
   }
 }
 
-function linesWith(tag: string, log: LogBuffer, { defer }: ScenarioTools): LogBuffer {
+export function linesWith(tag: string, log: LogBuffer, { defer }: ScenarioTools): LogBuffer {
   const own = new LogBuffer();
   const take = (line: string): void => {
     if (line.includes(tag)) own.append(line);
