@@ -1,0 +1,84 @@
+import { needsDisk } from '../../../fakes/disks/local-volumes.js';
+import type { volumeDefects } from '../../../fakes/kubelet/volumes/defects.js';
+import type { Source } from '../../../harness/model/result.js';
+import type { VolumeScenario } from '../context.js';
+import { fsGroupField, localVolumes, pullRequest } from '../sources.js';
+import { ASPECTS, idOf, KINDS, PLACE_NAMES, PLACES, type Aspect, type Cell } from './cell.js';
+import { deviceChecks } from './devices.js';
+import { folderChecks } from './folders.js';
+
+type Defect = keyof typeof volumeDefects;
+
+interface Rule {
+  /** Follows "A local volume of the kind …". */
+  says: string;
+  source: Source;
+  about?: string;
+  catches: Defect;
+}
+
+const FOLDER_RULES: Record<Aspect, Rule> = {
+  path: { says: 'reaches its container', source: localVolumes, catches: 'local-container-gets-nothing' },
+  'fs-group': {
+    says: "is given to its first pod's fsGroup",
+    source: fsGroupField,
+    catches: 'local-ignores-fs-group',
+  },
+  references: {
+    says: 'keeps its group while a pod uses it, and is not taken for another',
+    about:
+      'A second pod with another fsGroup gets the used volume, the same folder under its plain path, ' +
+      'and an unused volume of the same kind. Only the last may change.',
+    source: pullRequest(62102),
+    catches: 'local-ignores-references',
+  },
+};
+
+const BLOCK_RULES: Record<Aspect, Rule> = {
+  path: FOLDER_RULES.path,
+  'fs-group': { says: 'gets no fsGroup', source: pullRequest(62903), catches: 'local-block-gets-fs-group' },
+  references: {
+    says: 'stays with one pod when another leaves',
+    source: localVolumes,
+    catches: 'local-block-one-link',
+  },
+};
+
+/** The defects that show only in some cells with a file system. */
+const NARROW_DEFECTS: [Defect, Aspect, (cell: Cell) => boolean][] = [
+  ['local-link-not-followed', 'path', ({ kind }) => kind.includes('link')],
+  ['local-any-mount-is-reference', 'fs-group', ({ kind }) => kind === 'local-ssd'],
+  ['local-references-by-source', 'references', ({ kind }) => kind === 'tmpfs'],
+  ['local-references-ignore-root', 'references', ({ kind }) => kind.startsWith('dir')],
+  ['local-references-of-link', 'references', ({ kind }) => kind.includes('link')],
+  [
+    'local-blind-in-container',
+    'references',
+    ({ kind, place }) => kind !== 'block' && place === 'in-namespace',
+  ],
+];
+
+function scenarioOf(cell: Cell): VolumeScenario {
+  const { kind, aspect, place } = cell;
+  const { says, catches, ...rule } = (kind === 'block' ? BLOCK_RULES : FOLDER_RULES)[aspect];
+  const narrow = NARROW_DEFECTS.filter(([, shownBy, applies]) => shownBy === aspect && applies(cell));
+  return {
+    id: idOf(cell),
+    level: 'must',
+    title: `A local ${kind} volume ${says}, ${PLACES[place].words}`,
+    ...rule,
+    catches: [catches, ...narrow.map(([defect]) => defect)],
+    run: (context) =>
+      context.grid.record(cell, async () => {
+        // Not a need, so that the skip shows in the table.
+        if (needsDisk(kind) && context.lacksDisks) throw context.lacksDisks;
+        await (kind === 'block'
+          ? deviceChecks[aspect](context, cell)
+          : folderChecks[aspect](context, { ...cell, kind }));
+      }),
+  };
+}
+
+export const matrixScenarios: VolumeScenario[] = KINDS.flatMap((kind) =>
+  PLACE_NAMES.flatMap((place) => ASPECTS.map((aspect) => scenarioOf({ kind, aspect, place }))),
+);

@@ -1,0 +1,94 @@
+// Kubelets before 1.9 locked each image, and noted that in a file under its mount. Later ones clean up after them.
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { join } from 'node:path';
+import type { RbdCall } from '../../../fakes/rbd/cluster.js';
+import { check } from '../../../harness/model/outcomes.js';
+import { NODE_ADDRESS } from '../../kubelet/rig/configuration.js';
+import { RBD_NEEDS, type Context, type VolumeScenario } from '../context.js';
+import { pullRequest } from '../sources.js';
+import type { Workload } from '../workload.js';
+import { KEY, LIVE_MONITORS, POOL, USER } from './cluster.js';
+import { OWNER_OF, RbdImage } from './image.js';
+
+const REMOVAL_TRIED = 'volumes/rbd/old-lock-removed';
+
+/** The kubelet's host has our host name. */
+const lockId = (): string => `kubelet_lock_magic_${hostname().toLowerCase()}`;
+
+/** By klog's first letter, or by the key that only information has in its JSON format. */
+const isInformation = (line: string): boolean => /^I\d{4} |"v":\d/.test(line);
+
+/** Runs a pod on an image with an old lock, and deletes it. */
+async function releaseLockedImage(context: Context, image: RbdImage): Promise<Workload> {
+  const node = await context.sharedNode();
+  const { name, locks } = image.image;
+  locks.push({ id: lockId(), holder: context.ceph.newClient(NODE_ADDRESS) });
+  const folder = join(node.kubelet.paths.root, 'plugins/kubernetes.io/rbd/mounts', `${POOL}-image-${name}`);
+  mkdirSync(folder, { recursive: true });
+  const record = { Pool: POOL, Image: name, Mon: LIVE_MONITORS, Id: USER, Secret: KEY };
+  writeFileSync(join(folder, 'rbd.json'), JSON.stringify(record));
+  context.step({ action: `lock the image as ${lockId()}, and write ${folder}/rbd.json` });
+  const workload = await image.runningPod(node);
+  await context.given(OWNER_OF.release, () => {
+    workload.delete();
+    return image.releasedBy(workload);
+  });
+  return workload;
+}
+
+function removalBy(workload: Workload, image: RbdImage): Promise<RbdCall> {
+  return workload.eventually(
+    'a call of rbd lock remove',
+    () => image.calls.find(({ command, reply }) => command === 'lock remove' && reply),
+    () => 'none',
+  );
+}
+
+export const lockScenarios: VolumeScenario[] = [
+  {
+    id: REMOVAL_TRIED,
+    level: 'should',
+    title: "An old kubelet's lock is removed when the image is released",
+    about: 'In Ceph 16, two spaces part the columns of rbd lock list, and a holder with a space is refused.',
+    source: pullRequest(60189),
+    needs: RBD_NEEDS,
+    catches: ['rbd-locker-keeps-padding'],
+    async run(context) {
+      const image = await RbdImage.create(context);
+      const { args, reply } = await removalBy(await releaseLockedImage(context, image), image);
+      const words = JSON.stringify(args.filter((word) => /^\s*client\./.test(word)).join());
+      check(
+        image.image.locks.length === 0,
+        'the lock to go',
+        `that rbd refused the holder ${words}: ${reply?.stderr.trim()}`,
+      );
+    },
+  },
+  {
+    id: 'volumes/rbd/lock-failure-warned',
+    level: 'should',
+    title: 'A lock that cannot be removed is logged as a warning',
+    about:
+      'Any line that names the lock and the image counts, unless it is logged as information. The kubelet runs with --v=2.',
+    source: pullRequest(60189),
+    needs: RBD_NEEDS,
+    catches: ['rbd-lock-failure-hidden'],
+    async run(context) {
+      const image = await RbdImage.create(context);
+      image.image.keepsLocks = true;
+      const since = performance.now();
+      const workload = await releaseLockedImage(context, image);
+      await context.given(REMOVAL_TRIED, () => removalBy(workload, image));
+      const mentions = (): string[] =>
+        workload.node.kubelet.log
+          .since(since)
+          .filter((line) => line.includes(image.image.name) && /\block/i.test(line));
+      await workload.eventually(
+        'a warning about the lock in the log',
+        () => mentions().some((line) => !isInformation(line)),
+        () => (mentions()[0] ? `only the information "${mentions()[0]}"` : 'no line about it'),
+      );
+    },
+  },
+];

@@ -1,0 +1,106 @@
+// The rules about two nodes.
+import { check } from '../../../harness/model/outcomes.js';
+import { beyond } from '../../kubelet/context.js';
+import { RBD_NEEDS, type Context, type VolumeScenario } from '../context.js';
+import { pullRequest, rbdVolumes } from '../sources.js';
+import type { Workload } from '../workload.js';
+import { OWNER_OF, RbdImage, type Use } from './image.js';
+
+interface TwoPods {
+  image: RbdImage;
+  /** It runs. */
+  first: Workload;
+  /** It has only just been added, on another node. */
+  second: Workload;
+}
+
+async function podsOnTwoNodes(context: Context, use: Use): Promise<TwoPods> {
+  const image = await RbdImage.create(context);
+  const otherNode = await context.sharedNode('node-2');
+  const first = await image.runningPod(await context.sharedNode(), use);
+  return { image, first, second: image.addPod(otherNode, use) };
+}
+
+async function readersShare(context: Context, inline: boolean): Promise<void> {
+  const { image, first, second } = await podsOnTwoNodes(context, { inline, readOnly: true });
+  const sawWatcher = (): boolean =>
+    image.calls.some(
+      ({ command, reply }) => command === 'status' && /watcher=|"cookie"/.test(reply?.stdout ?? ''),
+    );
+  const waitsForWatcher = (): boolean => sawWatcher() && !image.diskOn(second.node);
+  const expected = 'a second reader to start, on another node';
+  const seen = (): string =>
+    (waitsForWatcher() ? 'that its kubelet waits for the first reader to leave' : 'no running container') +
+    (second.mountFailure ? `: ${second.mountFailure}` : '');
+  await second.eventually(
+    expected,
+    () => second.container ?? (waitsForWatcher() && second.mountFailure),
+    seen,
+  );
+  check(second.container, expected, seen());
+  await image.mountIn(second);
+  await image.mountIn(first);
+}
+
+async function secondWriterWaits(context: Context, inline: boolean): Promise<void> {
+  const { image, first, second } = await podsOnTwoNodes(context, { inline });
+  const { kubelet } = second.node;
+  const indexOf = (command: string, { node }: Workload): number =>
+    image.calls.findIndex((call) => call.command === command && call.node === node.kubelet.name);
+  const checkNotMappedEarly = (): void => {
+    const [mapped, unmapped] = [indexOf('device map', second), indexOf('device unmap', first)];
+    const early = mapped >= 0 && (unmapped < 0 || mapped < unmapped);
+    check(!early, 'the second node to wait while the first has the image', 'that it mapped the image too');
+  };
+  const asked = (): boolean => image.calls.some(({ node }) => node === kubelet.name);
+  await second.eventually('the second node to ask about the image', asked, () => 'no call of rbd');
+  // It may say that it refuses, or just go on waiting.
+  await kubelet.until(() => second.mountFailure ?? indexOf('device map', second) >= 0);
+  checkNotMappedEarly();
+  check(!second.container, 'the second pod to wait while the first has the image', 'that it started');
+  await context.given(OWNER_OF.release, () => {
+    first.delete();
+    return image.releasedBy(first);
+  });
+  await beyond(OWNER_OF.mount, image.mountIn(second));
+  checkNotMappedEarly();
+}
+
+export const sharingScenarios: VolumeScenario[] = [
+  {
+    id: 'volumes/rbd/read-only-many-shared',
+    level: 'must',
+    title: 'A ReadOnlyMany volume mounts on two nodes at once',
+    source: pullRequest(63424),
+    needs: RBD_NEEDS,
+    catches: ['rbd-read-only-many-waits-for-watchers'],
+    run: (context) => readersShare(context, false),
+  },
+  {
+    id: 'volumes/rbd/inline-read-only-shared',
+    level: 'must',
+    title: 'An inline read-only volume mounts in containers on two nodes at once',
+    source: pullRequest(64271),
+    needs: RBD_NEEDS,
+    catches: ['rbd-inline-reader-waits-for-watchers'],
+    run: (context) => readersShare(context, true),
+  },
+  {
+    id: 'volumes/rbd/second-writer-refused',
+    level: 'must',
+    title: 'A second node gets a ReadWriteOnce volume only after the first has released it',
+    source: rbdVolumes,
+    needs: RBD_NEEDS,
+    catches: ['rbd-ignores-watchers'],
+    run: (context) => secondWriterWaits(context, false),
+  },
+  {
+    id: 'volumes/rbd/inline-second-writer-refused',
+    level: 'must',
+    title: 'A second node gets an inline writable volume only after the first has released it',
+    source: rbdVolumes,
+    needs: RBD_NEEDS,
+    catches: ['rbd-ignores-watchers'],
+    run: (context) => secondWriterWaits(context, true),
+  },
+];
