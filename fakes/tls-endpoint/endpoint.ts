@@ -36,7 +36,11 @@ export async function startTlsEndpoint(
     socket.on('error', () => {});
     if (does('refuses-every-client')) socket.destroy();
     else if (does('offers-h2-speaks-nothing')) socket.resume().end('this is not HTTP\r\n');
-    else (socket.alpnProtocol === 'h2' ? http2 : http1).emit('connection', socket);
+    else
+      (socket.alpnProtocol === 'h2' && !does('picks-h2-speaks-http1') ? http2 : http1).emit(
+        'connection',
+        socket,
+      );
   };
   const protocols = does('http1-only') ? ['http/1.1'] : ['h2', 'http/1.1'];
   const server = does('speaks-plain-http')

@@ -32,7 +32,7 @@ function expectAdmission(context: EndpointContext): void {
   expectHandshake(context);
   if (!visit.turnedAway) return;
   if (!to.keyPair) throw needsCredentials(`turns away a client without a certificate (${visit.error})`);
-  throw new Violation('the client certificate to be accepted', `it refused: ${visit.error}`, {
+  throw new Violation('the client certificate to be accepted', `a refusal: ${visit.error}`, {
     cause: ACCEPTS_CLIENT,
   });
 }
@@ -41,7 +41,10 @@ function expectAnswer(context: EndpointContext): NonNullable<Visit['answer']> {
   const { answer, session, error } = context.visit;
   expectAdmission(context);
   if (answer) return answer;
-  throw new Violation(`an answer over ${session?.protocol}`, `none: ${error}`, { cause: SPEAKS_PROTOCOL });
+  throw new Violation(`an answer over ${session?.protocol}`, `none: ${error}`, {
+    cause: SPEAKS_PROTOCOL,
+    fatal: true,
+  });
 }
 
 export const endpointScenarios: Scenario<EndpointContext>[] = [
@@ -65,14 +68,21 @@ export const endpointScenarios: Scenario<EndpointContext>[] = [
   },
   {
     id: SPEAKS_PROTOCOL,
-    level: 'must',
+    level: 'should',
     title: 'The endpoint speaks the protocol that it picked in ALPN',
     source: rfc(7301, '3.2'),
-    about: 'It is offered h2 and http/1.1. If it picks neither, the probe uses HTTP/1.1.',
-    catches: ['offers-h2-speaks-nothing'],
+    about:
+      "It is offered h2 and http/1.1. One that picks h2 but answers only without ALPN, as etcd's peer port does, is warned. One that never answers fails.",
+    catches: ['offers-h2-speaks-nothing', 'picks-h2-speaks-http1'],
     run(context) {
       expectAnswer(context);
-      return context.visit.session?.protocol;
+      const { h2Error, session } = context.visit;
+      check(
+        h2Error === undefined,
+        'an answer over h2, which it picked',
+        `one only without ALPN (${h2Error})`,
+      );
+      return session?.protocol;
     },
   },
   {

@@ -31,6 +31,8 @@ export interface Visit {
   turnedAway?: boolean;
   error?: string;
   answer?: Answer & { path: string };
+  /** Why HTTP/2 gave no answer, where only a visit without ALPN did. */
+  h2Error?: string;
 }
 
 const NOBODY_THERE: Record<string, string> = {
@@ -48,7 +50,7 @@ const CLIENT_ALERT =
 async function attempt(
   to: Destination,
   path: string,
-  protocols: string[],
+  protocols: string[] | undefined,
   deadline: Deadline,
 ): Promise<Visit> {
   const { host, port, name, keyPair } = to;
@@ -80,11 +82,19 @@ async function attempt(
 }
 
 /** Without a path, it asks for each of the usual ones until one exists. */
-export async function visitEndpoint(to: Destination, deadline: Deadline): Promise<Visit> {
+async function probe(to: Destination, protocols: string[] | undefined, deadline: Deadline): Promise<Visit> {
   let last: Visit = {};
   for (const path of to.path === undefined ? HEALTH_PATHS : [to.path]) {
-    last = await attempt(to, path, ['h2', 'http/1.1'], deadline);
+    last = await attempt(to, path, protocols, deadline);
     if (last.answer?.status !== 404) break;
   }
   return last;
+}
+
+export async function visitEndpoint(to: Destination, deadline: Deadline): Promise<Visit> {
+  const first = await probe(to, ['h2', 'http/1.1'], deadline);
+  if (first.answer || first.session?.protocol !== 'h2') return first;
+  // etcd's peer port picks h2 but serves HTTP/1.1, and its own peers offer no protocol at all.
+  const second = await probe(to, undefined, deadline);
+  return second.answer ? { ...second, h2Error: first.error } : first;
 }

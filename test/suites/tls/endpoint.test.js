@@ -83,3 +83,34 @@ test("a real etcd's client port is healthy", { skip: etcd.skip }, async (t) => {
   );
   assert.equal(report.verdict, 'conformant', JSON.stringify(report.results));
 });
+
+test("a real etcd's peer port is only warned of its ALPN", { skip: etcd.skip }, async (t) => {
+  const url = 'https://127.0.0.1:{port}';
+  const peer = [
+    `--listen-peer-urls=${url}`,
+    `--initial-advertise-peer-urls=${url}`,
+    `--initial-cluster=default=${url}`,
+  ];
+  const rest = [
+    '--listen-client-urls=unix://client:0',
+    '--advertise-client-urls=unix://client:0',
+    '--data-dir={dir}/data',
+  ];
+  const tls = ['--peer-cert-file=leaf.pem', '--peer-key-file=leaf.pem', '--peer-trusted-ca-file=ca.pem'];
+  const { code, ids, result } = await probe(
+    t,
+    url,
+    '--cert',
+    'leaf.pem',
+    '--timeout',
+    '60s',
+    '--',
+    etcd.path,
+    ...peer,
+    ...rest,
+    ...tls,
+  );
+  assert.equal(code, 0);
+  assert.deepEqual(ids('warn'), ['tls/endpoint/speaks-chosen-protocol']);
+  assert.equal(result('tls/endpoint/reports-healthy').message, 'GET /version: 200');
+});
