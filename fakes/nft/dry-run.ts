@@ -25,9 +25,15 @@ export type DryRun =
       refusal?: undefined;
       /** Why a second load failed, if it did. */
       reloadErrors: Diagnostic[];
-      /** What the kernel held after each load, without the elements of named sets. Absent if nft cannot list it. */
+      /** What the kernel held after each load, without the elements of named sets. Absent if it was not read. */
       listings?: [first: string, second: string];
     };
+
+export interface DryRunOptions extends Omit<ExecutorOptions, 'host'> {
+  /** Both are on by default. For a large ruleset, each costs more than the first load. */
+  reload?: boolean;
+  readBack?: boolean;
+}
 
 const MOST_STAND_INS = 1000;
 const CRASHES = ['SIGABRT', 'SIGSEGV', 'SIGBUS', 'SIGFPE', 'SIGILL'];
@@ -90,7 +96,10 @@ async function listIfPossible(nft: NftExecutor): Promise<string | undefined> {
 }
 
 /** Loads a ruleset twice on a host that is then thrown away, and reads back what the kernel holds each time. */
-export function dryRun(ruleset: RulesetFile, options: Omit<ExecutorOptions, 'host'> = {}): Promise<DryRun> {
+export function dryRun(
+  ruleset: RulesetFile,
+  { reload = true, readBack = true, ...options }: DryRunOptions = {},
+): Promise<DryRun> {
   return onThrowawayHost(options, async (nft) => {
     const errors = await loadRuleset(nft, ruleset);
     if (errors.length > 0) {
@@ -99,9 +108,9 @@ export function dryRun(ruleset: RulesetFile, options: Omit<ExecutorOptions, 'hos
       const checked = await onThrowawayHost(options, (fresh) => loadRuleset(fresh, ruleset, '--check'));
       return { refusal: { at: checked.length > 0 ? 'check' : 'load', errors } };
     }
-    const first = await listIfPossible(nft);
-    const reloadErrors = await attempt(nft, ruleset);
-    const second = await listIfPossible(nft);
+    const first = readBack ? await listIfPossible(nft) : undefined;
+    const reloadErrors = reload ? await attempt(nft, ruleset) : [];
+    const second = readBack ? await listIfPossible(nft) : undefined;
     return {
       reloadErrors,
       listings: first === undefined || second === undefined ? undefined : [first, second],

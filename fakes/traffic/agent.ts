@@ -53,8 +53,10 @@ function readGreeting(data: Buffer): Answer {
   }
 }
 
-function connectOnce({ protocol, address, port, from, fromPort, timeoutMs }: Probe): Promise<Answer> {
-  const localAddress = from?.[connections % from.length];
+function connectOnce(
+  { protocol, address, port, fromPort, timeoutMs }: Probe,
+  localAddress?: string,
+): Promise<Answer> {
   const localPort = fromPort ?? SOURCE_PORTS.first + (connections % SOURCE_PORTS.count);
   connections++;
   return new Promise((resolve) => {
@@ -86,12 +88,14 @@ function connectOnce({ protocol, address, port, from, fromPort, timeoutMs }: Pro
 
 async function send(probe: Probe): Promise<Answer[]> {
   const answers: Answer[] = [];
-  let left = probe.count ?? 1;
+  let { count = 1 } = probe;
+  let started = 0;
   const work = async (): Promise<void> => {
-    while (left-- > 0) {
-      const answer = await connectOnce(probe);
+    while (started < count) {
+      const index = started++;
+      const answer = await connectOnce(probe, probe.from?.[index % probe.from.length]);
       answers.push(answer);
-      if (answer.lost && probe.stopAtLoss) left = 0;
+      if (answer.lost && probe.stopAtLoss) count = 0;
     }
   };
   await Promise.all(Array.from({ length: probe.fromPort === undefined ? SIDE_BY_SIDE : 1 }, work));

@@ -78,7 +78,9 @@ export function readAddress({ kind, text: written }: Token): Reading {
 
 /** The network that `address/length` loads as, if that is another address. */
 export function networkOf(address: string, length: number): string | undefined {
-  const kind = address.includes(':') ? ipaddr.IPv6 : ipaddr.IPv4;
-  const network = kind.networkAddressFromCIDR(`${address}/${length}`).toString();
-  return network === kind.parse(address).toString() ? undefined : network;
+  const bytes = (address.includes(':') ? ipaddr.IPv6 : ipaddr.IPv4).parse(address).toByteArray();
+  const masked = bytes.map((byte, index) => byte & (0xff00 >> Math.max(0, Math.min(8, length - index * 8))));
+  return masked.every((byte, index) => byte === bytes[index])
+    ? undefined
+    : ipaddr.fromByteArray(masked).toString();
 }

@@ -15,6 +15,12 @@ export interface Analysis {
   interfaces: string[];
   /** By `FAMILY TABLE CHAIN`. */
   chains: ReadonlyMap<string, Chain>;
+  /** The keys of the chains that get rules, although nothing flushes them. */
+  appendsTo: string[];
+  /** Whether it flushes everything first, so that a second load is the same as the first. */
+  startsAfresh: boolean;
+  /** Its size, with its includes. */
+  bytes: number;
   /** The real paths of the files that it includes. */
   included: Set<string>;
   /** Whether an include that starts at the working folder found no file. */
@@ -70,6 +76,11 @@ export function analyse(sources: readonly Source[], roots: IncludeRoots): Analys
     findings,
     interfaces: [...state.values.interfaces],
     chains: state.chains,
+    appendsTo: [...state.chains]
+      .filter(([key, { rules }]) => rules > 0 && !state.isEmptied(key))
+      .map(([key]) => key),
+    startsAfresh: state.startsAfresh,
+    bytes,
     included,
     missesLocalInclude,
   };

@@ -54,24 +54,30 @@ export class DeclarationReader {
     const verb = cursor.accept(...ADDING, ...REMOVING, ...READING) ?? 'add';
     const object = cursor.accept(...OBJECTS, ...OTHER_OBJECTS) ?? 'rule';
     const family = cursor.accept(...FAMILIES);
-    const { tables } = this.state;
-    if (object === 'ruleset') {
-      for (const [key, table] of tables)
-        if (verb === 'flush' && (family ?? table.family) === table.family) tables.delete(key);
-      return;
-    }
+    if (object === 'ruleset') return verb === 'flush' ? this.#flushRuleset(family) : undefined;
     const table = this.state.table(family ?? 'ip', cursor.name());
     if (object === 'element')
       return this.#elements(setIn(table, cursor.name()), scope.constant(cursor), verb);
     if (REMOVING.includes(verb)) return this.#remove(verb, object, table, cursor.name());
     if (!ADDING.includes(verb)) return;
+    if (verb === 'replace') this.#remove(verb, object, table, cursor.word());
     if (object === 'rule') return this.#rule(this.state.chain(table, cursor.name()), cursor, scope);
     if (object !== 'table') return this.#declare(object, table, cursor, scope);
     this.#body(cursor.braces(), scope, (member, inner) => this.#declare(member.name(), table, member, inner));
   }
 
+  #flushRuleset(family: string | undefined): void {
+    const { state } = this;
+    state.startsAfresh ||= !family && state.tables.size === 0;
+    state.emptied.add(family ?? '');
+    for (const [key, table] of state.tables) if (!family || family === table.family) state.tables.delete(key);
+  }
+
   #remove(verb: string, object: string, table: Table, name: string): void {
-    if (object === 'table' && verb !== 'flush') this.state.tables.delete(`${table.family} ${table.name}`);
+    const key = `${table.family} ${table.name}`;
+    if (object === 'table') this.state.emptied.add(key);
+    if (object === 'chain' || object === 'rule') this.state.emptied.add(`${key} ${name}`);
+    if (object === 'table' && verb !== 'flush') this.state.tables.delete(key);
     if (object !== 'set' && object !== 'map') return;
     if (verb === 'flush') setIn(table, name).contents.length = 0;
     else table.sets.delete(name);

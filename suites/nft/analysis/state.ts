@@ -26,6 +26,10 @@ export class State {
   readonly chains = new Map<string, Chain>();
   /** By the map that they are looked up in. */
   readonly picks = new Map<NamedSet | Expression, Pick[]>();
+  /** What is flushed or deleted, each as the first words of a key of `chains`: '' is the whole ruleset. */
+  readonly emptied = new Set<string>();
+  /** Whether `flush ruleset` comes before any table. */
+  startsAfresh = false;
   /** Checks that wait until every set is declared and filled. */
   readonly atEnd: (() => void)[] = [];
 
@@ -33,6 +37,11 @@ export class State {
     const key = `${family} ${name}`;
     if (!this.tables.has(key)) this.tables.set(key, { family, name, sets: new Map() });
     return this.tables.get(key)!;
+  }
+
+  isEmptied(chainKey: string): boolean {
+    const words = chainKey.split(' ');
+    return [0, 1, 2, 3].some((count) => this.emptied.has(words.slice(0, count).join(' ')));
   }
 
   chain(table: Table, name: string): Chain {

@@ -1,8 +1,8 @@
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
-import { startApiServer } from '../../../fakes/api-server/server.js';
+
 import { CONTROLLER_DEFECTS, CONTROLLER_VARIATIONS } from '../../../fakes/load-balancer/defects.js';
-import { startDropInNft } from '../../../fakes/nft/drop-in.js';
+
 import { CannotRun } from '../../../harness/model/outcomes.js';
 import type { Mode, RunTools } from '../../../harness/model/suite.js';
 import { formatDuration } from '../../../harness/options/units.js';
@@ -20,6 +20,9 @@ import { baseOf, loadBase, openNetwork, requireProgram } from './gateway.js';
 import { recoveryScenarios } from './recovery.js';
 
 async function openRig(settings: NftSettings, run: RunTools): Promise<Rig> {
+  // Loaded late, so that the check of a file starts fast.
+  const { startApiServer } = await import('../../../fakes/api-server/server.js');
+  const { startDropInNft } = await import('../../../fakes/nft/drop-in.js');
   const network = await openNetwork(run);
   const nft = await startDropInNft({ host: network.gateway, parent: run.workspace, signal: run.signal });
   run.defer(() => nft.close());

@@ -66,7 +66,7 @@ function judge(route: Route, answers: Answer[]): void {
 }
 
 export class Delivery {
-  #connections = 0;
+  readonly #connections = { IPv4: 0, IPv6: 0 };
 
   constructor(
     private readonly network: Network,
@@ -122,7 +122,7 @@ export class Delivery {
   #send(route: Route, count: number): Promise<Answer[]> {
     const timeoutMs = route.backends.size > 0 ? Math.min(this.timeoutMs, LONGEST_WAIT_MS) : SILENCE_MS;
     const { address, family } = route.service;
-    const from = Array.from({ length: count }, () => clientAddress(family, ++this.#connections));
+    const from = Array.from({ length: count }, () => clientAddress(family, ++this.#connections[family]));
     const probe = {
       protocol: protocolOf(route),
       address,

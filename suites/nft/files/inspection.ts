@@ -14,13 +14,18 @@ export interface Inspection {
   outcome: DryRun | Skip | CannotRun;
 }
 
+/** nft takes several times as long to list a large ruleset as to load it. */
+const READ_BACK_BYTES = 128 * 2 ** 10;
+
 export async function inspect(
   ruleset: Ruleset,
   { sandbox, timeoutMs, signal }: RunTools,
 ): Promise<Inspection> {
   try {
     if (sandbox instanceof Skip) throw sandbox;
-    return { ruleset, outcome: await dryRun(ruleset.file, { timeoutMs, signal }) };
+    const readBack = ruleset.analysis.bytes <= READ_BACK_BYTES;
+    const reload = readBack || !ruleset.analysis.startsAfresh;
+    return { ruleset, outcome: await dryRun(ruleset.file, { timeoutMs, signal, readBack, reload }) };
   } catch (error) {
     if (error instanceof Skip || error instanceof CannotRun) return { ruleset, outcome: error };
     throw error;
@@ -35,24 +40,26 @@ export function findingsOf({ ruleset, outcome }: Inspection, kind: Kind): Findin
   return REFUSED_KINDS.some((refused) => refused === kind) ? [] : findings.of(kind);
 }
 
-/** The chains that hold more rules after the second load than after the first. */
-export function grownChains(
-  { analysis }: Ruleset,
-  listings: [string, string],
-  base: string | undefined,
-): Finding[] {
+function grownInKernel(listings: [string, string]): string[] {
   if (listings[0] === listings[1]) return [];
   const [before, after] = listings.map(
     (text) => analyse([Source.of('', text)], { cwd: '/', folders: [] }).chains,
   );
-  return [...after!].flatMap(([name, { rules }]) => {
-    const earlier = before!.get(name)?.rules ?? 0;
-    const rule = analysis.chains.get(name)?.lastRule;
-    if (rules <= earlier || !rule || rule.source.name === base) return [];
-    const remedy = 'flush the ruleset, the table or the chain first';
+  return [...after!].filter(([key, { rules }]) => rules > (before!.get(key)?.rules ?? 0)).map(([key]) => key);
+}
+
+/** The chains that each load makes longer: by what the kernel held, or where that was not read, by the text. */
+export function growingChains(
+  { ruleset: { analysis }, outcome }: Inspection,
+  base: string | undefined,
+): Finding[] {
+  const listings = outcome instanceof Error || outcome.refusal ? undefined : outcome.listings;
+  return (listings ? grownInKernel(listings) : analysis.appendsTo).flatMap((key) => {
+    const rule = analysis.chains.get(key)?.lastRule;
+    if (!rule || rule.source.name === base) return [];
     return findingAt(
       rule,
-      `chain ${name} grows from ${earlier} to ${rules} rules at the second load: ${remedy}`,
+      `each load appends its rules to chain ${key} again: flush the ruleset, the table or the chain first`,
     );
   });
 }

@@ -149,6 +149,16 @@ test('names the interfaces that a ruleset needs', () => {
   assert.deepEqual(read(text).interfaces, ['e0', 'e1', 'e2', 'e3']);
 });
 
+test('knows which chains nothing flushes', () => {
+  const rules = 'add rule ip t a accept\nadd rule ip t b accept\nadd rule ip6 t a accept\n';
+  const appendsTo = (flush) => read(`${flush}\n${rules}`).appendsTo;
+  assert.deepEqual(appendsTo(''), ['ip t a', 'ip t b', 'ip6 t a']);
+  assert.deepEqual(appendsTo('flush chain t a'), ['ip t b', 'ip6 t a']);
+  assert.deepEqual(appendsTo('destroy table ip t'), ['ip6 t a']);
+  assert.deepEqual(appendsTo('flush ruleset ip6'), ['ip t a', 'ip t b']);
+  assert.deepEqual(appendsTo('flush ruleset'), []);
+});
+
 test('a define that doubles at each step is read once', () => {
   const steps = Array.from({ length: 200 }, (_, step) => `define v${step + 1} = { $v${step}, $v${step} }\n`);
   assertFinds('wrong-family', `define v0 = »::1\n${steps.join('')}add rule t c ip saddr $v200`);
