@@ -1,6 +1,6 @@
 import { UsageError } from '../../harness/model/outcomes.js';
 import type { Plan, Settings, Suite } from '../../harness/model/suite.js';
-import { choice, flag, pairs, path, repeatable } from '../../harness/options/spec.js';
+import { choice, duration, flag, pairs, path, repeatable } from '../../harness/options/spec.js';
 import type { Inputs } from './inputs.js';
 
 const options = {
@@ -11,6 +11,7 @@ const options = {
   },
   define: { ...pairs('a variable that the ruleset uses but does not define'), aliases: ['D'] },
   controller: flag('COMMAND keeps running, watches the API server and calls nft (implied by {kubeconfig})'),
+  startTimeout: duration('how long a controller may take to make its first call of nft (default: --timeout)'),
   family: choice(['ipv4', 'ipv6'], 'COMMAND serves only Services of this family; nodes still have both'),
 };
 

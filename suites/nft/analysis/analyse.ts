@@ -1,4 +1,4 @@
-import { realpathSync } from 'node:fs';
+import { realpathSync, statSync } from 'node:fs';
 import { isAbsolute, relative } from 'node:path';
 import { UsageError } from '../../../harness/model/outcomes.js';
 import { findIncluded, startsAtCwd, type IncludeRoots } from '../syntax/includes.js';
@@ -50,6 +50,9 @@ export function analyse(sources: readonly Source[], roots: IncludeRoots): Analys
     const paths = findIncluded(pattern, roots);
     missesLocalInclude ||= paths.length === 0 && startsAtCwd(pattern);
     for (const path of paths) {
+      // nft would wait for a pipe or a device for ever.
+      if (!statSync(path).isFile() && path !== '/dev/null')
+        throw new UsageError(`cannot include ${path}: it is not a regular file`);
       const real = realpathSync(path);
       if (open.includes(real) || open.length >= DEEPEST_INCLUDE) continue;
       const source = Source.read(path, shortPath(path));

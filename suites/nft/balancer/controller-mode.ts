@@ -38,22 +38,27 @@ async function openRig(settings: NftSettings, run: RunTools): Promise<Rig> {
     nft,
     delivery: new Delivery(network, run.timeoutMs),
     waitedOut: new Set(),
+    startTimeoutMs: settings.startTimeout ?? run.timeoutMs,
   };
 }
 
 /** A controller that never asks the API server anything has not come up, which is no verdict on it. */
 async function requireStart(rig: Rig): Promise<void> {
-  const { api, run } = rig;
+  const { api, run, startTimeoutMs: timeoutMs } = rig;
   const log = new LogBuffer();
   const controller = await launchController(rig, mkdtempSync(join(run.workspace, 'controller-')), log);
-  await pollUntil(() => api.requests.length > 0 || controller.exit, { ...run, slowestMs: 20 });
+  await pollUntil(() => api.requests.length > 0 || controller.exit, {
+    timeoutMs,
+    signal: run.signal,
+    slowestMs: 20,
+  });
   const { exit } = controller;
   await controller.kill();
   await rig.nft.idle();
   if (api.requests.length > 0) return;
   const why = exit
     ? `${describeExit(exit)} before it asked the API server anything`
-    : `asked the API server nothing in ${formatDuration(run.timeoutMs)}`;
+    : `asked the API server nothing in ${formatDuration(timeoutMs)}`;
   throw new CannotRun(`the controller ${why}`, log.tail());
 }
 
@@ -66,6 +71,7 @@ export const controllerMode: Mode<NftSettings, Controller> = {
     variations: CONTROLLER_VARIATIONS,
     defectTimeoutMs: 2000,
     settings: (choice) => ({
+      startTimeout: 60_000,
       command: nodeCommand(
         new URL('../../../fakes/load-balancer/controller.js', import.meta.url),
         '--kubeconfig={kubeconfig}',

@@ -5,7 +5,7 @@ import type { ApiServer } from '../../../fakes/api-server/server.js';
 import type { Cluster } from '../../../fakes/load-balancer/cluster.js';
 import type { DropInNft } from '../../../fakes/nft/drop-in.js';
 import { Violation } from '../../../harness/model/outcomes.js';
-import type { ScenarioTools, StepRecord } from '../../../harness/model/scenario.js';
+import type { ScenarioTools } from '../../../harness/model/scenario.js';
 import type { RunTools } from '../../../harness/model/suite.js';
 import { formatDuration } from '../../../harness/options/units.js';
 import { describeExit, fillPlaceholders, launch, type Launched } from '../../../harness/process/launch.js';
@@ -26,7 +26,8 @@ export interface Rig {
   kubeconfig: string;
   nft: DropInNft;
   delivery: Delivery;
-  /** The causes for which a whole deadline has passed already. */
+  startTimeoutMs: number;
+  /** The causes that have failed a scenario. */
   waitedOut: Set<string | undefined>;
 }
 
@@ -52,6 +53,8 @@ export class Controller implements BalancerContext {
   readonly #refusals: RefusedCalls;
   readonly #addresses = new Map<string, string>();
   #process: Launched | undefined;
+  /** When the running process first called nft. */
+  #firstCallAt: number | undefined;
 
   constructor(
     readonly rig: Rig,
@@ -60,6 +63,7 @@ export class Controller implements BalancerContext {
     this.#dir = mkdtempSync(join(rig.run.workspace, 'controller-'));
     this.#refusals = new RefusedCalls(rig.nft);
     rig.nft.on('call', (call) => {
+      this.#firstCallAt ??= performance.now();
       this.#refusals.see(call);
       const outcome = `${call.injected ? 'made to fail with' : 'status'} ${call.status}`;
       tools.step({
@@ -71,7 +75,6 @@ export class Controller implements BalancerContext {
     tools.watchLog(this.#log);
     tools.defer(async () => {
       await this.stop();
-      await rig.nft.idle();
       rig.nft.removeAllListeners('call');
     });
   }
@@ -95,36 +98,42 @@ export class Controller implements BalancerContext {
   /** Kills it, so that the rules stay as they are. */
   async stop(): Promise<void> {
     await this.#process?.kill();
-    this.#process = undefined;
+    await this.rig.nft.idle();
+    this.#process = this.#firstCallAt = undefined;
   }
 
+  /** Tries the traffic again after each call of nft, until it is right or can no longer become so. */
   async #awaitTraffic(stage: Stage): Promise<void> {
     const { nft, run, waitedOut } = this.rig;
-    const start = performance.now();
+    const published = performance.now();
     for (;;) {
-      const [waitedMs, from] = [performance.now() - start, nft.calls.length];
-      const steps: (StepRecord | (() => StepRecord))[] = [];
+      const [now, from, firstCallAt] = [performance.now(), nft.calls.length, this.#firstCallAt];
+      const steps: Parameters<ScenarioTools['step']>[0][] = [];
       const traffic = await this.#sendTraffic(stage, (step) => void steps.push(step));
       const exit = this.#process?.exit;
-      if (!traffic && !exit && !this.#refusals.isFinal) return;
-      const fault = (await this.#refusals.violation()) ?? traffic;
-      const limitMs = waitedOut.has(fault?.details.cause)
-        ? Math.min(REPEAT_WAIT_MS, run.timeoutMs)
-        : run.timeoutMs;
-      if (exit || this.#refusals.isFinal || waitedMs >= limitMs)
-        for (const step of steps) this.tools.step(step);
-      if (fault && this.#refusals.isFinal) throw fault;
-      if (exit)
+      if (exit && !this.#refusals.isFinal)
         throw new Violation('the controller to keep running', `that it ${describeExit(exit)}`, {
           cause: 'exit',
         });
-      if (fault && waitedMs >= limitMs) {
-        waitedOut.add(fault.details.cause);
-        const message = `${fault.message} (after ${formatDuration(limitMs)})`;
-        throw new Violation(fault.expected, fault.seen, { ...fault.details, message });
+      if (!traffic && !this.#refusals.isFinal) return;
+
+      const fault = (await this.#refusals.violation()) ?? traffic!;
+      const { cause } = fault.details;
+      const limitMs = firstCallAt === undefined ? this.rig.startTimeoutMs : this.#limitFor(cause);
+      const isLate = now - Math.max(published, firstCallAt ?? 0) >= limitMs;
+      if (isLate || this.#refusals.isFinal) {
+        for (const step of steps) this.tools.step(step);
+        waitedOut.add(cause);
+        if (isLate) fault.message += ` (after ${formatDuration(limitMs)})`;
+        throw fault;
       }
       await nft.waitForCall(() => true, { from, timeoutMs: RECHECK_MS, signal: run.signal });
     }
+  }
+
+  #limitFor(cause: string | undefined): number {
+    const { waitedOut, run } = this.rig;
+    return waitedOut.has(cause) ? Math.min(REPEAT_WAIT_MS, run.timeoutMs) : run.timeoutMs;
   }
 
   #sendTraffic({ routes }: Stage, step: ScenarioTools['step']): Promise<Violation | undefined> {

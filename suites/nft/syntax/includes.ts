@@ -13,7 +13,7 @@ const DEFAULT_FOLDER = '/etc';
 
 function isFile(path: string): boolean {
   try {
-    return statSync(path).isFile();
+    return !statSync(path).isDirectory();
   } catch {
     return false;
   }

@@ -86,7 +86,13 @@ test('names CRLF and byte-order marks as the cause', async () => {
 });
 
 test('refuses input that is no ruleset, and wrong usage', async (t) => {
-  const cwd = scratch(t, { empty: ' \n', binary: '\x7fELF\0', huge: '', json: '{"nftables": []}' });
+  const cwd = scratch(t, {
+    empty: ' \n',
+    binary: '\x7fELF\0',
+    huge: '',
+    device: 'include "/dev/zero"\n',
+    json: '{"nftables": []}',
+  });
   truncateSync(join(cwd, 'huge'), 32 * 2 ** 20 + 1);
   const mistakes = [
     [['absent'], /no such file/],
@@ -94,13 +100,14 @@ test('refuses input that is no ruleset, and wrong usage', async (t) => {
     [['binary'], /is binary/],
     [['huge'], /limit of 32 MiB/],
     [['json'], /is JSON/],
+    [['device'], /not a regular file/],
     [[], /give a ruleset/],
     [['empty', '--', 'true'], /not both/],
   ];
   for (const [args, message] of mistakes) {
-    const { code, stderr } = await kubeproof(['nft', ...args], { cwd });
+    const { code, stdout, stderr } = await kubeproof(['nft', ...args], { cwd });
     assert.equal(code, 2);
-    assert.match(stderr, message);
+    assert.match(stdout + stderr, message);
   }
 });
 
