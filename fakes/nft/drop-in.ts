@@ -18,7 +18,8 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { errnoOf, messageOf } from '../../harness/model/outcomes.js';
 import { runTool } from '../../harness/process/run-command.js';
 import { TIMED_OUT, within, type Deadline } from '../../harness/support/wait.js';
-import { CALLERS_STREAM, dropInScript } from './drop-in-script.js';
+import { changesRules, fileArgument, readingStandardInput } from './arguments.js';
+import { dropInScript } from './drop-in-script.js';
 import { startNftExecutor, type ExecutorOptions, type NftExecutor } from './executor.js';
 
 export interface NftRequest {
@@ -60,13 +61,6 @@ export interface DropInOptions extends ExecutorOptions {
 }
 
 const BUSY = 'netlink: Error: Could not process rule: Device or resource busy\n';
-const READS_ONLY = /^(-[a-zA-Z]*[cvVh][a-zA-Z]*|--check|--version|--help|(list|get|describe|monitor)( .*)?)$/;
-
-function fileArgument(args: string[]): string | undefined {
-  const flag = args.findIndex((word) => /^(-[a-zA-Z]*f|--file)$/.test(word));
-  if (flag >= 0) return args[flag + 1];
-  return args.map((word) => /^(?:-f|--file=)(.+)/.exec(word)?.[1]).find(Boolean);
-}
 
 function readIfFile(path: string): string | undefined {
   try {
@@ -153,7 +147,7 @@ export class DropInNft extends EventEmitter<{ call: [NftCall] }> {
       cwd,
       file,
       input: stream?.toString() ?? (file === undefined ? undefined : readIfFile(resolve(cwd, file))),
-      changes: args.length > 0 && !args.some((word) => READS_ONLY.test(word)),
+      changes: changesRules(args),
     };
     const failure = this.#injectedFailure(request);
     const reply = failure ?? (await this.#runReal(args, cwd, stream));
@@ -179,7 +173,7 @@ export class DropInNft extends EventEmitter<{ call: [NftCall] }> {
 
   async #runReal(args: string[], cwd: string, input: Buffer | undefined): Promise<NftReply> {
     try {
-      const words = input ? args.map((word) => word.replace(CALLERS_STREAM, '$1-')) : args;
+      const words = input ? readingStandardInput(args) : args;
       const { code, signal, stdout, stderr } = await this.executor.run(words, { input, cwd });
       return { status: code ?? 128 + system.signals[signal ?? 'SIGKILL'], stdout, stderr };
     } catch (error) {

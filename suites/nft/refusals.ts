@@ -12,6 +12,7 @@ const HINTS: [RegExp, string][] = [
     'most often, the type or hook of this chain, or of one that jumps here, does not allow the statement',
   ],
   [/Could not process rule: Too many links/, 'chains jump in a loop, or deeper than the kernel allows'],
+  [/unexpected junk/, 'such as a quote that is never closed, or a last comment without its line end'],
   [/No such file or directory/, 'a table, chain or set is missing; give a fragment its --base'],
 ];
 

@@ -1,5 +1,5 @@
 // One ruleset with its base and defines, both as we read it and as nft is given it.
-import { existsSync, mkdtempSync, realpathSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { Diagnostic } from '../../fakes/nft/diagnostics.js';
 import type { RulesetFile } from '../../fakes/nft/dry-run.js';
@@ -27,13 +27,15 @@ export function preambleOf({ define = {}, baseInput }: NftSettings): Source[] {
   ];
 }
 
+const isFile = (name: string): boolean => statSync(name, { throwIfNoEntry: false })?.isFile() ?? false;
+
 function read(
   source: Source,
   preamble: Source[],
   roots: IncludeRoots,
 ): { sources: Source[]; analysis: Analysis } {
   // The base of a real machine may include the fragment by itself.
-  const alone = preamble.length > 0 && existsSync(source.name) ? analyse(preamble, roots) : undefined;
+  const alone = preamble.length > 0 && isFile(source.name) ? analyse(preamble, roots) : undefined;
   if (alone?.included.has(realpathSync(source.name))) return { sources: preamble, analysis: alone };
   const sources = [...preamble, source];
   return { sources, analysis: analyse(sources, roots) };
@@ -46,7 +48,7 @@ export function prepareRuleset(
   workspace: string,
 ): Ruleset {
   const homes = [source, ...preamble]
-    .filter(({ name }) => existsSync(name))
+    .filter(({ name }) => isFile(name))
     .map(({ name }) => resolve(dirname(name)));
   const folders = [
     ...new Set([...(settings.includePath ?? []).map((folder) => resolve(folder)), ...homes, process.cwd()]),

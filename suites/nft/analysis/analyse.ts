@@ -8,6 +8,7 @@ import { parseSource } from './encoding.js';
 import type { Findings } from './findings.js';
 import { checkModulus } from './modulus.js';
 import { State, type Chain } from './state.js';
+import { checkUnbracketedPorts } from './unbracketed-port.js';
 
 export interface Analysis {
   findings: Findings;
@@ -71,6 +72,8 @@ export function analyse(sources: readonly Source[], roots: IncludeRoots): Analys
   const reader = new DeclarationReader(state, include);
   for (const source of sources) reader.read(parseSource(source, findings));
   for (const check of state.atEnd) check();
+  for (const [targets, ports] of state.portlessTargets)
+    checkUnbracketedPorts('token' in targets ? [targets] : targets.contents, ports, findings);
   for (const [map, picks] of state.picks) {
     if ('token' in map) checkModulus(picks, [map], findings);
     else if (!map.changing) checkModulus(picks, map.contents, findings);

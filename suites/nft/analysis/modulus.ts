@@ -21,7 +21,7 @@ interface Key {
   span: Span;
 }
 
-const SHOWN_GAPS = 5;
+const SHOWN_SPANS = 5;
 
 const spanOf = ({ modulus, offset }: Pick): Span => [offset, offset + modulus - 1];
 const describe = ([low, high]: Span): string => (low === high ? `${low}` : `${low}-${high}`);
@@ -32,22 +32,37 @@ function keyOf(expression: Expression): Key | undefined {
   return low === undefined || high === undefined ? undefined : { token: expression.token, span: [low, high] };
 }
 
-function gapsIn([first, last]: Span, sorted: Key[]): Span[] {
+/** The same numbers in the fewest spans, in order. A sound map of any size becomes one. */
+function merged(spans: Span[]): Span[] {
+  const result: Span[] = [];
+  for (const [low, high] of spans.toSorted((a, b) => a[0] - b[0])) {
+    const last = result.at(-1);
+    if (last && low <= last[1] + 1) last[1] = Math.max(last[1], high);
+    else result.push([low, high]);
+  }
+  return result;
+}
+
+function gapsIn([first, last]: Span, covered: Span[]): Span[] {
   const gaps: Span[] = [];
   let next = first;
-  for (const [low, high] of [...sorted.map(({ span }) => span), [last + 1, last + 1] as Span]) {
-    if (low > next && next <= last) gaps.push([next, Math.min(low - 1, last)]);
+  for (const [low, high] of covered) {
+    if (low > last) break;
+    if (low > next) gaps.push([next, low - 1]);
     next = Math.max(next, high + 1);
   }
-  return gaps;
+  return next > last ? gaps : [...gaps, [next, last]];
+}
+
+function listed(spans: Span[]): string {
+  return spans.slice(0, SHOWN_SPANS).map(describe).join(', ') + (spans.length > SHOWN_SPANS ? ', …' : '');
 }
 
 function reportGaps(pick: Pick, gaps: Span[], others: string, findings: Findings): void {
   const missing = gaps.reduce((sum, [low, high]) => sum + high - low + 1, 0);
-  const listed = gaps.slice(0, SHOWN_GAPS).map(describe).join(', ') + (gaps.length > SHOWN_GAPS ? ', …' : '');
   const message =
     `${pick.token.text} with modulus ${pick.modulus} gives ${describe(spanOf(pick))}, but the map has no key for ` +
-    `${listed}${others && ` with ${others}`}: ${missing} in ${pick.modulus} lookups find nothing`;
+    `${listed(gaps)}${others && ` with ${others}`}: ${missing} in ${pick.modulus} lookups find nothing`;
   findings.add('modulus', pick.token, message);
 }
 
@@ -77,17 +92,17 @@ export function checkModulus(picks: Pick[], contents: Expression[], findings: Fi
   const distinct = [
     ...new Map(picks.map((pick) => [`${describe(spanOf(pick))} ${pick.hasFallback}`, pick])).values(),
   ];
-  const spans = distinct.map(spanOf);
+  const spans = merged(distinct.map(spanOf));
   for (const [others, keys] of groups) {
-    keys.sort((a, b) => a.span[0] - b.span[0]);
     for (const { token, span } of keys) {
       if (spans.some(([first, last]) => span[0] <= last && span[1] >= first)) continue;
-      const given = `${distinct[0]!.token.text} gives only ${spans.map(describe).join(', ')}`;
+      const given = `${distinct[0]!.token.text} gives only ${listed(spans)}`;
       findings.add('modulus', token, `key ${describe(span)} is never chosen: ${given}`);
     }
     if (samples || hasDefault) continue;
+    const covered = merged(keys.map(({ span }) => span));
     const lacking = distinct
-      .map((pick) => ({ pick, gaps: gapsIn(spanOf(pick), keys) }))
+      .map((pick) => ({ pick, gaps: gapsIn(spanOf(pick), covered) }))
       .filter(({ pick, gaps }) => gaps.length > 0 && !pick.hasFallback);
     // Where rules share a map, the rest of the key may tell them apart.
     if (others && lacking.length < distinct.length) continue;

@@ -6,7 +6,6 @@ import { setIn } from './named-sets.js';
 import { RuleTypes, slotsOfSet } from './rule-types.js';
 import type { Scope } from './scope.js';
 import type { Chain, State } from './state.js';
-import { checkUnbracketedPorts } from './unbracketed-port.js';
 import type { Slot } from './values.js';
 
 const INEQUALITIES = ['!=', 'ne', '!', 'not', '<', 'lt', '>', 'gt', '<=', 'le', '>=', 'ge'];
@@ -137,13 +136,15 @@ export class RuleReader {
     if (port) types.expect(port, [PORT]);
     if (device) types.expect(device, [INTERFACE]);
     if (target && !port && !forwards && types.hasTransport && address.type === 'IPv6')
-      this.#checkBrackets(target);
+      this.#notePortless(target);
   }
 
-  #checkBrackets(target: Expression): void {
+  #notePortless(target: Expression): void {
     const map = target.kind === 'lookup' ? target.map : target;
-    const contents = map.kind === 'reference' ? setIn(this.chain.table, map.token.text).contents : [map];
-    this.state.atEnd.push(() => checkUnbracketedPorts(contents, this.#matchedPorts, this.state.findings));
+    const targets = map.kind === 'reference' ? setIn(this.chain.table, map.token.text) : resolved(map);
+    const ports = this.state.portlessTargets.get(targets) ?? new Set();
+    for (const port of this.#matchedPorts) ports.add(port);
+    this.state.portlessTargets.set(targets, ports);
   }
 
   /** `add @set { KEY [: VALUE] }`. */

@@ -26,6 +26,8 @@ export class State {
   readonly chains = new Map<string, Chain>();
   /** By the map that they are looked up in. */
   readonly picks = new Map<NamedSet | Expression, Pick[]>();
+  /** The IPv6 targets of statements that set no port, with the ports that their rules match. */
+  readonly portlessTargets = new Map<NamedSet | Expression, Set<number>>();
   /** What is flushed or deleted, each as the first words of a key of `chains`: '' is the whole ruleset. */
   readonly emptied = new Set<string>();
   /** Whether `flush ruleset` comes before any table. */

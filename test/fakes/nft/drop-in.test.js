@@ -35,6 +35,15 @@ test('keeps state between calls, and records each with its ruleset', { skip }, a
   assert.deepEqual(events, nft.calls);
 });
 
+test('reads a pipe that -f names, and no input otherwise', { skip }, async (t) => {
+  const { nft, call } = await dropIn(t);
+  const piped = `echo 'table t { chain c { }; }' | "$0" --file /dev/fd/7 7<&0 < /dev/null`;
+  await runCommand(['sh', '-c', piped, `${nft.bin}/nft`]);
+  await call(['add rule t c tcp dport 1', '-', '5'], { input: 'not for nft' });
+  assert.equal(nft.calls[1].input, undefined);
+  assert.match(await nft.executor.list(), /chain c/);
+});
+
 test("passes on nft's refusal", { skip }, async (t) => {
   const { call } = await dropIn(t);
   const refused = await call(['add', 'chain', 'ip', 'absent', 'c']);
