@@ -33,7 +33,7 @@ export const defects = {
   'refuses-without-reason': 'refuses with an empty error',
 
   'registers-each-path-once': 'ignores a socket that comes back under the same name',
-  'misses-replaced-socket': 'does not notice a socket that is replaced within a second',
+  'misses-replaced-socket': 'does not notice a socket that is replaced at once',
   'remembers-refusal': 'refuses for ever a name that it has refused once',
   'ignores-existing-sockets': 'misses the sockets that are there before it starts',
   'forgets-volumes-on-restart': 'does not look for the volumes of its earlier life',

@@ -14,7 +14,7 @@ interface Socket {
   removal: AbortController;
 }
 
-const SLOW_SCAN_MS = 1000;
+const SECOND_LOOK_MS = 1500;
 
 /** Registers each socket that appears in the registration folder, and deregisters it when it goes. */
 export function watchPlugins(kubelet: Kubelet, drivers: Drivers): void {
@@ -65,16 +65,17 @@ export function watchPlugins(kubelet: Kubelet, drivers: Drivers): void {
     await drivers.remove(name);
   }
 
-  function scan({ isFirst = false, isSlow = false } = {}): void {
+  function forget(path: string): void {
+    sockets.get(path)?.removal.abort();
+    sockets.delete(path);
+  }
+
+  function scan({ isFirst = false } = {}): void {
     const found = present();
-    for (const [path, { identity, removal }] of sockets) {
+    for (const [path, { identity }] of sockets) {
       if (found.get(path) === identity) continue;
-      if (has('misses-replaced-socket') && !isSlow) {
-        setTimeout(() => scan({ isSlow: true }), SLOW_SCAN_MS);
-        continue;
-      }
-      removal.abort();
-      sockets.delete(path);
+      if (has('misses-replaced-socket')) setTimeout(() => identityOf(path) ?? forget(path), SECOND_LOOK_MS);
+      else forget(path);
     }
     for (const [path, identity] of found) {
       if (sockets.has(path) || (queues.has(path) && has('registers-each-path-once'))) continue;
