@@ -12,7 +12,8 @@ import type { Mock, Mode } from '../../harness/model/suite.js';
 import { isKeyOf } from '../../harness/x509/certificate.js';
 import { CredentialReader } from '../../harness/x509/files.js';
 import { verifyCertificate, type Usage } from '../../harness/x509/verify.js';
-import { chosen, put } from './mock-files.js';
+import { chosen } from './mock-choice.js';
+import { put } from './scratch.js';
 import { goDocs } from './sources.js';
 import type { TlsSettings } from './suite.js';
 import {

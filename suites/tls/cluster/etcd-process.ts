@@ -10,7 +10,7 @@ import type { Host } from '../../../harness/sandbox/host.js';
 import { formatAddress } from '../../../harness/x509/address.js';
 import { toPem } from '../../../harness/x509/certificate.js';
 import { getOverHttp1 } from '../endpoint/probe.js';
-import { put } from '../mock-files.js';
+import { put } from '../scratch.js';
 import { keyPairOf } from './fake-peers.js';
 import type { Layout, PlacedMember } from './layout.js';
 import type { Identity } from './member.js';

@@ -8,7 +8,8 @@ import {
   peerDefects,
 } from '../../../fakes/certificate-authority/flawed.js';
 import type { Mock } from '../../../harness/model/suite.js';
-import { chosen, put } from '../mock-files.js';
+import { chosen } from '../mock-choice.js';
+import { put } from '../scratch.js';
 import type { TlsSettings } from '../suite.js';
 import { nameDefects } from '../verification.js';
 

@@ -3,8 +3,9 @@ import { needsOption, notApplicable, type Skip } from '../../../harness/model/ou
 import type { Scenario } from '../../../harness/model/scenario.js';
 import { verifyCertificate } from '../../../harness/x509/verify.js';
 import { expectNone } from '../refusals.js';
-import { etcdGuide, etcdSecurity, goDocs, kubesprayFix } from '../sources.js';
+import { etcdSecurity, goDocs } from '../sources.js';
 import type { Layout, PlacedMember } from './layout.js';
+import { NAMES_ACCESS, PAIR_RULES } from './pair-rules.js';
 import {
   objectionsOf,
   keyFaults,
@@ -23,8 +24,6 @@ export interface ClusterContext {
   /** Why the outcomes are only predicted, if they are. */
   noHandshakes?: Skip;
 }
-
-const NAMES_ACCESS = 'tls/cluster/names-access-address';
 
 function faultsOf({ outcomes }: ClusterContext, kinds: readonly FaultKind[]): Fault[] {
   return outcomes.flatMap(({ faults }) => faults).filter(({ kind }) => kinds.includes(kind));
@@ -73,69 +72,6 @@ function sharedCause(faults: Fault[], others: [id: string, faults: Fault[]][]): 
     a.member === b.member && a.file === b.file && (a.add ?? a.message) === (b.add ?? b.message);
   return others.find(([, known]) => faults.every((fault) => known.some((other) => same(fault, other))))?.[0];
 }
-
-type PairRule = Omit<Scenario<ClusterContext>, 'level' | 'run'> & { kinds: FaultKind[]; expected: string };
-
-const PAIR_RULES: PairRule[] = [
-  {
-    id: 'tls/cluster/keys-match',
-    kinds: ['key'],
-    title: "Each member's key belongs to its certificate",
-    expected: 'the key of each certificate',
-    source: goDocs('tls', 'X509KeyPair'),
-    catches: ['key-of-another-certificate'],
-  },
-  {
-    id: 'tls/cluster/listens-where-dialled',
-    kinds: ['reach'],
-    title: 'Each member listens where the others dial it',
-    expected: 'a listener at each access address',
-    source: etcdGuide('clustering', 'Clustering guide'),
-    about: 'An access address that differs from a routable bind address is taken to be forwarded to it.',
-    catches: ['binds-to-loopback'],
-  },
-  {
-    id: 'tls/cluster/members-trust-each-other',
-    kinds: ['format', 'chain', 'validity', 'constraints'],
-    title: "Each member's certificate has a valid chain to every other member's CA",
-    expected: 'a valid chain to a trusted CA',
-    source: goDocs('x509', 'Certificate.Verify'),
-    catches: [
-      'signed-by-another-ca',
-      'omits-intermediate',
-      'signed-with-sha1',
-      'expired',
-      'negative-serial',
-      'outside-name-constraints',
-    ],
-  },
-  {
-    id: 'tls/cluster/allows-both-roles',
-    kinds: ['usage'],
-    title: "Each member's certificate allows it to listen and to dial",
-    expected: 'the extended key usages serverAuth and clientAuth',
-    source: etcdSecurity,
-    catches: ['server-auth-only', 'client-auth-only'],
-  },
-  {
-    id: NAMES_ACCESS,
-    kinds: ['name'],
-    title: "Each member's certificate names its access address",
-    expected: 'a subject alternative name for each access address',
-    source: kubesprayFix,
-    catches: ['omits-access-address', 'ip-as-dns-name'],
-  },
-  {
-    id: 'tls/cluster/names-dialling-address',
-    kinds: ['source'],
-    title: "Each member's certificate names the address that it dials from",
-    expected: 'an IP entry for the source address, or a name that resolves to it',
-    source: etcdSecurity,
-    about:
-      'etcd tries the IP entries, then the reverse name of the address, then what each DNS entry resolves to.',
-    catches: ['omits-own-ip'],
-  },
-];
 
 function faultsByRule(context: ClusterContext): [id: string, faults: Fault[]][] {
   return PAIR_RULES.map(({ id, kinds }) => [

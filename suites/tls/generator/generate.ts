@@ -8,7 +8,7 @@ import { describeOutcome, runCommand } from '../../../harness/process/run-comman
 import type { Certificate } from '../../../harness/x509/certificate.js';
 import { PEER_PORT, type Member } from '../cluster/member.js';
 import { linesWithoutKeys } from '../keyless-log.js';
-import { put } from '../mock-files.js';
+import { put } from '../scratch.js';
 import { collectCredentials } from './output.js';
 
 export const WRITES_OUTPUT = 'tls/generator/writes-output';

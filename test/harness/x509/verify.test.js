@@ -10,10 +10,10 @@ import { CASES } from './cases.js';
 
 const RANDOM_CASES = Number(process.env.KUBEPROOF_RANDOM_CASES ?? 300);
 
-const goMinor = Number(
-  /go1\.(\d+)/.exec(spawnSync('go', ['version'], { encoding: 'utf8' }).stdout ?? '')?.[1],
-);
-const withoutGo = !(goMinor >= 26) && 'needs Go 1.26 or later';
+const go = (...args) => spawnSync('go', args, { encoding: 'utf8' });
+const goMinor = Number(/go1\.(\d+)/.exec(go('version').stdout ?? '')?.[1]);
+const goWorks = goMinor >= 26 && go('list', 'crypto/x509').status === 0;
+const withoutGo = !goWorks && 'needs Go 1.26 or later, with a build cache that it can write';
 
 function goVerdicts(cases) {
   const base64 = (all) => all.map((der) => der.toString('base64'));
