@@ -21,6 +21,12 @@ export function parseSource(source: Source, findings: Findings): Item[] {
     findings.add('encoding', { source, offset: 0 }, message);
   }
   const seen = new Set<string>();
+  // With CR line ends alone, a first comment hides all that follows.
+  const offset = source.text.includes('\n') ? -1 : source.text.indexOf('\r');
+  if (offset >= 0) {
+    seen.add('\r');
+    findings.add('encoding', { source, offset }, describeStray('\r', undefined));
+  }
   return parseTree(source, (token) => {
     if (seen.has(token.text)) return;
     seen.add(token.text);

@@ -23,8 +23,8 @@ export async function inspect(
 ): Promise<Inspection> {
   try {
     if (sandbox instanceof Skip) throw sandbox;
-    const readBack = ruleset.analysis.bytes <= READ_BACK_BYTES;
-    const reload = readBack || !ruleset.analysis.startsAfresh;
+    const reload = !ruleset.analysis.startsAfresh;
+    const readBack = reload && ruleset.analysis.bytes <= READ_BACK_BYTES;
     return { ruleset, outcome: await dryRun(ruleset.file, { timeoutMs, signal, readBack, reload }) };
   } catch (error) {
     if (error instanceof Skip || error instanceof CannotRun) return { ruleset, outcome: error };

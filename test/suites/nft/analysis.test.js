@@ -63,7 +63,7 @@ const CASES = {
     rule('ip', 'ip saddr { »10.0.0.256, »10.0.0.08, »10.0.0.0/33, »"" }'),
     rule('ip6', 'ip6 saddr »fe80::1%eth0 tcp dport 1 dnat to »fd00::1:30080'),
   ],
-  encoding: ['table t {»\r\n}\r\n', rule('ip', 'ip»\u00a0saddr 10.0.0.1')],
+  encoding: ['# old Mac»\rtable t\r', 'table t {»\r\n}\r\n', rule('ip', 'ip»\u00a0saddr 10.0.0.1')],
   octal: [rule('ip', 'ip saddr { »010.0.0.1, 10.0.0.0/»010 } tcp dport »022 dnat to 10.0.0.1:»0443')],
   'short-form': [rule('ip', 'ip saddr { »"10.1", »0x0a000001 } dnat to »8080')],
   'unbracketed-port': [
