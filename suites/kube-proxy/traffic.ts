@@ -1,47 +1,26 @@
-// Real connections through the rules. The scenarios of one mode share a kube-proxy, each with its own Service.
+// Real connections through the rules.
 import { startPeer } from '../../fakes/traffic/peer.js';
 import { check } from '../../harness/model/outcomes.js';
-import { inMode, type Context, type ProxyScenario } from './context.js';
+import type { ProxyScenario } from './context.js';
 import {
   CLIENT_IP,
   connect,
   describeAnswer,
   expectPods,
   NODE_IP,
-  serve,
-  startCluster,
   STRANGER_IP,
-  type Cluster,
   type Destination,
 } from './rig/cluster.js';
 import type { ProxyMode } from './rig/kernel-rules.js';
-import {
-  BOTH,
-  READY,
-  SERVICE_PORT,
-  TARGET_PORT,
-  type Family,
-  type SampleService,
-  type ServiceOptions,
-} from './rig/objects.js';
+import { BOTH, READY, SERVICE_PORT, TARGET_PORT, type Family, type SampleService } from './rig/objects.js';
 import { nodePorts, reported, serviceProxies } from './sources.js';
+import { staged, type Stage, type TrafficScenario } from './traffic-stage.js';
 
 const UNREADY = { ready: false, serving: false, terminating: false };
 const TERMINATING = { ready: false, serving: true, terminating: true };
 /** A pod whose readiness is not stated counts as ready. */
 const MIXED_PODS = [READY, UNREADY, READY, TERMINATING, {}];
 const READY_OF_MIXED = [0, 2, 4];
-
-interface Stage extends Context {
-  cluster: Cluster;
-  service: SampleService;
-}
-
-interface TrafficScenario extends Pick<ProxyScenario, 'title' | 'about' | 'source' | 'catches'> {
-  name: string;
-  service: Partial<ServiceOptions>;
-  run(stage: Stage): Promise<void>;
-}
 
 const clusterIPOf = (service: SampleService, family: Family): Destination => ({
   address: service.clusterIP(family),
@@ -88,15 +67,15 @@ const SCENARIOS: TrafficScenario[] = [
     name: 'follows-endpoints',
     title: 'New connections follow a change of the endpoints, in both families',
     source: serviceProxies,
-    catches: ['keeps-stale-endpoints'],
-    service: { pods: [READY, READY, undefined] },
+    catches: ['keeps-stale-endpoints', 'uses-unready-endpoints'],
+    service: { pods: [READY, READY, READY, undefined] },
     async run(stage) {
       const { cluster, service, step } = stage;
-      step({ action: 'replace the first endpoint with a third' });
-      service.options.pods = [undefined, READY, READY];
+      step({ action: 'remove the first endpoint, make the second unready, and add a fourth' });
+      service.options.pods = [undefined, UNREADY, READY, READY];
       cluster.proxy.publish(service);
       await cluster.proxy.sync();
-      for (const family of BOTH) await reaches(stage, clusterIPOf(service, family), [1, 2]);
+      for (const family of BOTH) await reaches(stage, clusterIPOf(service, family), [2, 3]);
     },
   },
   {
@@ -198,19 +177,4 @@ const SCENARIOS: TrafficScenario[] = [
 ];
 
 export const trafficScenarios = (mode: ProxyMode): ProxyScenario[] =>
-  SCENARIOS.map(({ name, service: options, run, ...info }) => ({
-    ...info,
-    id: `kube-proxy/${mode}/${name}`,
-    level: 'must',
-    needs: [inMode(mode)],
-    async run(context) {
-      const { rig } = context;
-      const cluster = await rig.share(`cluster in ${mode} mode`, () => startCluster(rig, { mode }, rig.run));
-      const { proxy } = cluster;
-      context.watchLog(proxy.process.log);
-      const service = proxy.publish(proxy.service(options));
-      context.defer(() => proxy.withdraw(service));
-      await Promise.all([proxy.sync(), serve(cluster, service)]);
-      await run({ ...context, cluster, service });
-    },
-  }));
+  SCENARIOS.map((scenario) => staged(mode, scenario));
