@@ -4,7 +4,8 @@ import { fieldOf, type ApiObject } from '../../fakes/api-server/objects.js';
 import { Disks } from '../../fakes/disks/disks.js';
 import type { Ceph } from '../../fakes/rbd/cluster.js';
 import { startRbd, type Rbd } from '../../fakes/rbd/rbd.js';
-import { pathWithSystemTools, runCommand } from '../../harness/process/run-command.js';
+import { pathWithSystemTools } from '../../harness/process/run-command.js';
+import { resolveUnder } from '../../harness/sandbox/resolve-under.js';
 import { quoteCommand } from '../../harness/support/shell-words.js';
 import { NODE_ADDRESS } from '../kubelet/rig/configuration.js';
 import { KubeletNode, type NodeTools } from '../kubelet/rig/node.js';
@@ -110,9 +111,7 @@ export class StorageNode {
   }
 
   /** The path by which we reach what the node's container runtime finds at `path`, if it finds anything. */
-  async reach(path: string): Promise<string | undefined> {
-    // We cannot follow a link ourselves: it would lead to our own files, not the node's.
-    const { code, stdout } = await runCommand(this.kubelet.host.enter(['realpath', '--', path]));
-    return code === 0 ? this.kubelet.seenFromOutside(stdout.replace(/\n$/, '')) : undefined;
+  reach(path: string): string | undefined {
+    return resolveUnder(this.kubelet.seenFromOutside(''), path);
   }
 }

@@ -85,7 +85,7 @@ export class Workload {
       ({ containerPath }) => containerPath === containerPathOf(volume),
     );
     check(mount, `the container to get a mount at ${containerPathOf(volume)}`, 'none');
-    const folder = await this.node.reach(mount.hostPath);
+    const folder = this.node.reach(mount.hostPath);
     check(folder, `the container's volume at ${mount.hostPath}`, 'nothing there');
     const text = textOf(join(folder, MARKER));
     check(
@@ -101,8 +101,8 @@ export class Workload {
     const { devices } = await this.started();
     const given = devices.find(({ containerPath }) => containerPath === containerPathOf(DATA));
     check(given, `the container to get a device at ${containerPathOf(DATA)}`, 'none');
-    const path = await this.node.reach(given.hostPath);
-    const stats = path === undefined ? undefined : statSync(path, { bigint: true, throwIfNoEntry: false });
+    const path = this.node.reach(given.hostPath);
+    const stats = path === undefined ? undefined : statSync(path, { bigint: true });
     check(
       stats?.isBlockDevice(),
       `a block device at ${given.hostPath}`,

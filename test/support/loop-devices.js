@@ -15,3 +15,29 @@ export function allReleased(devices) {
   const goesOn = ({ device }) => uses.has(device) && uses.get(device) === useOf(device);
   return () => pollUntil(() => !attachedLoopDevices().some(goesOn), { timeoutMs: 30_000 });
 }
+
+/** Notes every loop device that is seen on a file in `folder` from now on, while it still has that name. */
+export function trackLoopDevices(t, folder) {
+  const uses = new Map();
+  const ours = () => attachedLoopDevices().filter(({ backingFile }) => backingFile.startsWith(`${folder}/`));
+  const look = () => {
+    const before = new Map(ours().map(({ device }) => [device, useOf(device)]));
+    for (const { device, backingFile } of ours())
+      if (before.get(device) === useOf(device)) uses.set(`${device} ${before.get(device)}`, backingFile);
+  };
+  const timer = setInterval(look, 200);
+  t.after(() => clearInterval(timer));
+  const left = () =>
+    attachedLoopDevices().flatMap(({ device }) => uses.get(`${device} ${useOf(device)}`) ?? []);
+  return {
+    /** These two give the backing files. */
+    seen: () => [...uses.values()],
+    left,
+    /** The kernel takes a moment to end a namespace. Gives what is left at the deadline. */
+    async leftInTheEnd() {
+      look();
+      await pollUntil(() => left().length === 0, { timeoutMs: 30_000 });
+      return left();
+    },
+  };
+}

@@ -14,7 +14,7 @@ export const volumeDefects = {
   'rbd-ignores-watchers': 'maps an image for writing while another node has it',
   'rbd-counts-mounts': 'keeps a device while the mount table lists it more than once (kubernetes#63579)',
   'rbd-block-gets-no-device': 'starts a container without its block volume',
-  'rbd-block-never-unmaps': "leaves a block volume's image mapped after its last pod",
+  'rbd-block-never-unmaps': 'leaves a block volume open and its image mapped after its last pod',
   'rbd-block-needs-loop-device': 'cannot release a block volume whose loop device is gone (kubernetes#59034)',
   'rbd-block-lost-after-restart':
     'gives new containers no device for a block volume of its earlier life (kubernetes#64555)',

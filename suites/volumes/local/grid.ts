@@ -10,13 +10,14 @@ export class Grid {
 
   constructor(private readonly describe: RunTools['describe']) {}
 
-  /** Runs a cell's scenario, and enters how it ended. */
+  /** Runs a cell's scenario, and enters its verdict if it has one. */
   async record(cell: Cell, run: () => Promise<void>): Promise<void> {
     try {
       await run();
       this.#enter(cell, 'pass');
     } catch (error) {
-      this.#enter(cell, error instanceof Violation ? 'fail' : error instanceof Skip ? 'skip' : 'error');
+      if (error instanceof Violation) this.#enter(cell, 'fail');
+      if (error instanceof Skip) this.#enter(cell, 'skip');
       throw error;
     }
   }

@@ -84,6 +84,7 @@ export const mountScenarios: VolumeScenario[] = [
       await beyond(OWNER_OF.mount, settled);
       const given = shortList();
       check(!given, `all monitors in one call, as -m ${monitors.join(',')}`, `-m ${given?.join(',')}`);
+      await context.given(OWNER_OF.mount, () => image.mountIn(workload));
     },
   },
   {

@@ -46,7 +46,7 @@ function blockSteps({ has }: Kubelet, name: ImageName, use: BlockUse): PodSteps 
     async tearDown() {
       if (has('rbd-block-needs-loop-device') && !use.loopDevice)
         throw new Error('its loop device is not found');
-      await use.release();
+      if (!has('rbd-block-never-unmaps')) await use.release();
     },
   };
 }
