@@ -20,6 +20,8 @@ export interface CliCommand<Specs extends OptionSpecs = OptionSpecs> {
   argument?: { syntax: string; help: string };
   /** Help for `-- COMMAND…`, where the command takes one. */
   launches?: string;
+  /** Flags that are taken and do nothing. */
+  ignoredFlags?: RegExp;
   /** Returns the exit code. */
   execute(invocation: Invocation<Specs>): Promise<number>;
 }

@@ -1,7 +1,7 @@
 import { Command, CommanderError, Option } from 'commander';
 import { UsageError } from '../harness/model/outcomes.js';
 import { ExitCode } from '../harness/model/verdict.js';
-import { flagName, type OptionSpecs } from '../harness/options/spec.js';
+import { flagName } from '../harness/options/spec.js';
 import { kubeproofVersion } from '../harness/support/version.js';
 import { printable } from '../reports/text.js';
 import type { CliCommand, Occurrence } from './command.js';
@@ -9,8 +9,8 @@ import { commandTable } from './command-table.js';
 import { parseOccurrences } from './occurrences.js';
 
 /** Rewrites each alias as the flag that it stands for, and `--flag=false` as no flag. */
-function withoutAliases(words: string[], specs: OptionSpecs): string[] {
-  const entries = Object.entries(specs);
+function withoutAliases(words: string[], { options, ignoredFlags }: CliCommand): string[] {
+  const entries = Object.entries(options);
   let valueFollows = false;
   return words.flatMap((word) => {
     const [, dashes, name = '', value] = /^(--?)([^=]+)(?:=(.*))?$/s.exec(word) ?? [];
@@ -20,6 +20,7 @@ function withoutAliases(words: string[], specs: OptionSpecs): string[] {
       ) ?? [];
     const isValue = valueFollows;
     valueFollows = !isValue && spec !== undefined && spec.kind !== 'flag' && value === undefined;
+    if (!isValue && ignoredFlags?.test(name)) return [];
     if (isValue || !key || !spec) return word;
     if (value === undefined) return `--${flagName(key)}`;
     if (spec.kind !== 'flag') return `--${flagName(key)}=${value}`;
@@ -62,7 +63,7 @@ export async function dispatch(argv: string[]): Promise<number> {
     const command = await load();
     const occurrences: Occurrence[] = [];
     declare(parser, command, occurrences);
-    words = withoutAliases(words, command.options);
+    words = withoutAliases(words, command);
     parser.action(async () => {
       if (launched.length > 0 && !command.launches) throw new UsageError(`${name} takes no command after --`);
       if (launched.length === 0 && dashes < argv.length) throw new UsageError('a command must follow --');

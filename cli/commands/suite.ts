@@ -6,8 +6,13 @@ import { configuredTargets, realTarget, type CommonValues } from '../targets.js'
 
 /** `kubeproof csi` and its like: one suite on a real target. */
 export function commandFor(suite: Suite): CliCommand {
+  const common = Object.entries(commonOptions).map(([key, spec]) => [
+    key,
+    { ...spec, aliases: suite.aliases?.[key] },
+  ]);
   return {
-    options: { ...suite.options, ...commonOptions },
+    options: { ...suite.options, ...Object.fromEntries(common) },
+    ignoredFlags: suite.ignoredFlags,
     argument: suite.takes.files === undefined ? undefined : { syntax: '[FILE...]', help: suite.takes.files },
     launches: suite.takes.command,
     async execute(invocation) {

@@ -23,6 +23,9 @@ export interface Plan {
   sandbox?: SandboxRequest;
   /** Runs only the scenarios of this profile. */
   profile?: string;
+  /** Patterns that join those of `--only` and `--skip`. */
+  only?: string[];
+  skip?: string[];
   /** Texts to redact everywhere. */
   secrets?: string[];
   /** Added to the worker's settings: input that only the command can read, such as a pipe. Plain JSON. */
@@ -42,6 +45,9 @@ export interface Suite<Specs extends OptionSpecs = OptionSpecs> {
   options: Specs;
   /** Help for `-- COMMAND…` and for file arguments, where the suite takes them. */
   takes: { command?: string; files?: string };
+  /** Another tool's names for the common options, and its flags that mean nothing here. Without dashes. */
+  aliases?: Record<string, readonly string[]>;
+  ignoredFlags?: RegExp;
   /** The programs that it uses, for `kubeproof doctor`. */
   programs?: readonly Program[];
   /** The heavy half: a module that exports `modes`, a `Record<string, Mode>`. */

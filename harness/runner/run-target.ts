@@ -111,7 +111,11 @@ export async function runTarget(request: TargetRequest, services: RunServices): 
       module: suite.module.href,
       mode: plan.mode,
       settings: { ...settings, ...plan.settings },
-      selection: { only: options.only ?? [], skip: options.skip ?? [], profile: plan.profile },
+      selection: {
+        only: [...(options.only ?? []), ...(plan.only ?? [])],
+        skip: [...(options.skip ?? []), ...(plan.skip ?? [])],
+        profile: plan.profile,
+      },
       workspace,
       sandbox,
       seed: services.seed,

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
 
 export interface MountEntry {
   id: number;
@@ -47,4 +47,19 @@ export function readMountTable(pid: number | 'self' = 'self'): MountEntry[] {
 
 export function isWithin(folder: string, path: string): boolean {
   return path === folder || path.startsWith(`${folder}/`);
+}
+
+/** The mounts stacked on a path, lowest first. The path may lead through symbolic links. */
+export function mountsAt(path: string): MountEntry[] {
+  const real = existsSync(path) ? realpathSync(path) : path;
+  return readMountTable().filter(({ target }) => target === real);
+}
+
+const CAP_SYS_ADMIN = 1n << 21n;
+
+/** Whether this process has the capability that mounting takes. */
+export function mayMount(): boolean {
+  if (!existsSync('/proc/self/status')) return false;
+  const [, effective = '0'] = /^CapEff:\s*(\w+)/m.exec(readFileSync('/proc/self/status', 'utf8')) ?? [];
+  return (BigInt(`0x${effective}`) & CAP_SYS_ADMIN) !== 0n;
 }
