@@ -19,6 +19,11 @@ export interface ScenarioTools {
    * and the owner has failed too, this scenario is skipped as blocked by it.
    */
   given<T>(owner: string, setUp: () => Promise<T>): Promise<T>;
+  /**
+   * Runs a check of this scenario's own rule which cannot hold if the earlier scenario `other` fails. If both
+   * fail, this one is skipped as blocked by it.
+   */
+  unlessFailed<T>(other: string, ownCheck: () => Promise<T>): Promise<T>;
   /** Records evidence, timed now. A function is called only if the scenario fails. */
   step(record: StepRecord | (() => StepRecord)): void;
   /** Names a log whose lines from the time of this scenario go with a failure. */

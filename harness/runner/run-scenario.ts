@@ -23,6 +23,8 @@ export interface Attempt {
   causes: string[];
   /** Unlike a cause, it blocks this failure only if it failed itself. */
   simpler?: string;
+  /** The scenarios whose failure would explain this one. */
+  excusedBy?: string[];
   disturbed: boolean;
 }
 
@@ -57,6 +59,7 @@ export async function runScenario<Context>(
   const records: { atMs: number; record: StepRecord | (() => StepRecord) }[] = [];
   const logs = new Set<LogBuffer>();
   const setUpOwners = new WeakMap<Violation, string>();
+  const excuses = new WeakMap<Violation, string[]>();
   let disturbed = false;
   let simpler: string | undefined;
 
@@ -76,6 +79,14 @@ export async function runScenario<Context>(
         throw error;
       }
     },
+    async unlessFailed(other, ownCheck) {
+      try {
+        return await ownCheck();
+      } catch (error) {
+        if (error instanceof Violation) excuses.set(error, [...(excuses.get(error) ?? []), other]);
+        throw error;
+      }
+    },
     step(record) {
       if (records.push({ atMs: Math.round(performance.now() - start), record }) > KEPT_STEPS) records.shift();
     },
@@ -92,12 +103,14 @@ export async function runScenario<Context>(
   });
   const base = { ...infoOf(scenario), durationMs: 0 };
   const causes: string[] = [];
+  let excusedBy: string[] = [];
 
   const failure = (violation: Violation): Result => {
     const { expected, seen, details } = violation;
     const owner = setUpOwners.get(violation);
     causes.push(...[owner, details.cause].filter((cause) => cause !== undefined));
     simpler = details.simpler;
+    excusedBy = excuses.get(violation) ?? [];
     const own = evidence();
     return {
       ...base,

@@ -18,3 +18,9 @@ export function once<T>(compute: () => T): () => T {
   let cached: { value: T } | undefined;
   return () => (cached ??= { value: compute() }).value;
 }
+
+/** As `Promise.all`, but it rejects only once all have ended, so that none outlives its caller. */
+export async function allEnded<T>(promises: Promise<T>[]): Promise<T[]> {
+  await Promise.allSettled(promises);
+  return Promise.all(promises);
+}
