@@ -21,8 +21,6 @@ export interface Attempt {
   result: Result;
   /** What other failures may share with this one: the owner of a broken set-up step, a violation's cause. */
   causes: string[];
-  /** Unlike a cause, it blocks this failure only if it failed itself. */
-  simpler?: string;
   /** The scenarios whose failure would explain this one. */
   excusedBy?: string[];
   disturbed: boolean;
@@ -61,7 +59,6 @@ export async function runScenario<Context>(
   const setUpOwners = new WeakMap<Violation, string>();
   const excuses = new WeakMap<Violation, string[]>();
   let disturbed = false;
-  let simpler: string | undefined;
 
   const tools: ScenarioTools = {
     id: scenario.id,
@@ -109,8 +106,7 @@ export async function runScenario<Context>(
     const { expected, seen, details } = violation;
     const owner = setUpOwners.get(violation);
     causes.push(...[owner, details.cause].filter((cause) => cause !== undefined));
-    simpler = details.simpler;
-    excusedBy = excuses.get(violation) ?? [];
+    excusedBy = [details.simpler ?? [], excuses.get(violation) ?? []].flat();
     const own = evidence();
     return {
       ...base,
@@ -161,7 +157,7 @@ export async function runScenario<Context>(
   return {
     result: { ...result, durationMs: Math.round(performance.now() - start) },
     causes,
-    simpler,
+    excusedBy,
     disturbed,
   };
 }

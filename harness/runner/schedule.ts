@@ -28,8 +28,8 @@ export async function runSchedule<Context>(schedule: Schedule<Context>): Promise
   const toRunAlone: number[] = [];
   let reported = 0;
 
-  const report = ({ result, causes, simpler }: Attempt): void => {
-    const earlier = [...causes, ...(simpler ? [simpler] : [])]
+  const report = ({ result, causes, excusedBy = [] }: Attempt): void => {
+    const earlier = [...causes, ...excusedBy]
       .map((cause) => reporters.get(cause))
       .find((id) => id !== undefined);
     if (earlier) result = { ...skipped(result, blockedBy(earlier)), durationMs: result.durationMs };
