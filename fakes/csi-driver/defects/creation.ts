@@ -1,0 +1,181 @@
+// Defects of CreateVolume.
+import { randomUUID } from 'node:crypto';
+import { create } from '@bufbuild/protobuf';
+import { AccessMode, type ReceivedRequest } from '../../../harness/protocol/csi.js';
+import { CapacityRangeSchema } from '../../../harness/protocol/generated/csi_pb.js';
+import { LARGEST_VOLUME, MIB } from '../services/capabilities.js';
+import { findByName } from '../store.js';
+import { ZONE_KEY, ZONES } from '../variations.js';
+import { after, around, before, crash, fails, instead, linger, under, type Defects } from './defect.js';
+
+type Create = ReceivedRequest<'CreateVolume'>;
+
+const required = ({ capacityRange }: { capacityRange?: { requiredBytes: bigint } }): number =>
+  Number(capacityRange?.requiredBytes ?? 0);
+const setRange = (request: Pick<Create, 'capacityRange'>, requiredBytes: number): unknown =>
+  (request.capacityRange = create(CapacityRangeSchema, { requiredBytes: BigInt(requiredBytes) }));
+const spoiledNames = new Set<string>();
+const idsByName = new Map<string, string>();
+
+let creating: Promise<unknown> | undefined;
+let creatingName = '';
+
+export const creationDefects: Defects = {
+  'create-fails': fails('CreateVolume', 'fails every CreateVolume'),
+  'create-gives-no-id': after(
+    'CreateVolume',
+    'gives a volume without an ID',
+    ({ volume }) => (volume!.volumeId = ''),
+  ),
+  'create-hangs': around('CreateVolume', 'never answers CreateVolume', () => new Promise(() => {})),
+  'create-crashes': before('CreateVolume', 'crashes on CreateVolume', crash),
+  'create-answers-garbage': around(
+    'CreateVolume',
+    'answers CreateVolume with bytes that are no message',
+    () => Uint8Array.of(0x0a, 0xff, 0x01),
+  ),
+  'create-makes-second-volume': before(
+    'CreateVolume',
+    'makes a new volume for every call',
+    (request) => (request.name &&= randomUUID()),
+  ),
+  'create-needs-capacity': fails(
+    'CreateVolume',
+    'refuses a request without a capacity range',
+    ({ capacityRange }) => !capacityRange,
+    'INVALID_ARGUMENT',
+  ),
+  'create-rounds-down': before(
+    'CreateVolume',
+    'rounds a size down to whole MiB',
+    (request) =>
+      required(request) % MIB > 0 &&
+      !request.capacityRange?.limitBytes &&
+      setRange(request, required(request) - (required(request) % MIB)),
+  ),
+  'create-ignores-impossible-range': before(
+    'CreateVolume',
+    'drops a limit that is below the required size',
+    (request) =>
+      (request.capacityRange?.limitBytes ?? 0n) > 0n &&
+      required(request) > request.capacityRange!.limitBytes &&
+      setRange(request, required(request)),
+  ),
+  'create-accepts-negative-size': before(
+    'CreateVolume',
+    'takes a negative size for none',
+    (request) => required(request) < 0 && setRange(request, 0),
+  ),
+  'create-caps-size': before(
+    'CreateVolume',
+    'quietly makes its largest volume when asked for more',
+    (request) => required(request) > LARGEST_VOLUME && setRange(request, LARGEST_VOLUME),
+  ),
+  'create-refuses-old-mode': fails(
+    'CreateVolume',
+    'refuses SINGLE_NODE_WRITER',
+    ({ volumeCapabilities: [first] }) => first?.accessMode?.mode === AccessMode.SINGLE_NODE_WRITER,
+    'INVALID_ARGUMENT',
+  ),
+  'create-wants-equal-size': fails(
+    'CreateVolume',
+    'takes any limit for a conflict',
+    ({ name, capacityRange }, { store }) => capacityRange?.limitBytes && findByName(store.volumes, name),
+    'ALREADY_EXISTS',
+  ),
+  'create-refuses-mutable-parameters': fails(
+    'CreateVolume',
+    'refuses mutable parameters at creation',
+    ({ mutableParameters }) => Object.keys(mutableParameters).length,
+    'INVALID_ARGUMENT',
+  ),
+  'create-ignores-source': under(
+    'minimal',
+    before(
+      'CreateVolume',
+      'makes an empty volume for a source that it does not support',
+      (request) =>
+        request.volumeContentSource?.type.case === 'volume' && (request.volumeContentSource = undefined),
+    ),
+  ),
+  'failed-create-keeps-name': around(
+    'CreateVolume',
+    'keeps the name of a volume whose source was missing',
+    (request, next, mock) => {
+      mock.refuse(
+        spoiledNames.has(request.name) && !request.volumeContentSource,
+        'ALREADY_EXISTS',
+        'the name is taken',
+      );
+      return next().catch((error: unknown) => {
+        if (request.volumeContentSource) spoiledNames.add(request.name);
+        throw error;
+      });
+    },
+  ),
+  'create-returns-deleted-volume': after(
+    'CreateVolume',
+    "gives a deleted volume's ID for its name",
+    ({ volume }, { name }) => {
+      volume!.volumeId = idsByName.get(name) ?? volume!.volumeId;
+      idsByName.set(name, volume!.volumeId);
+    },
+  ),
+  'concurrent-creates-share-an-id': around(
+    'CreateVolume',
+    'gives one volume to five or more concurrent creations',
+    async ({ name }, next) => {
+      spoiledNames.add(name);
+      if (spoiledNames.size > 4 && creating && name !== creatingName)
+        return creating.finally(() => spoiledNames.delete(name));
+      creatingName = name;
+      return (creating = linger()
+        .then(next)
+        .finally(() => spoiledNames.delete(name)));
+    },
+  ),
+  'cancelled-create-blocks-name': around(
+    'CreateVolume',
+    'keeps a lock on the name of a cancelled creation',
+    async ({ name }, next, mock, signal) => {
+      await linger(150);
+      if (signal.aborted) spoiledNames.add(name);
+      mock.refuse(spoiledNames.has(name), 'INTERNAL', 'the name is locked');
+      return next();
+    },
+  ),
+  'context-is-too-large': after(
+    'ControllerPublishVolume',
+    'has a publish context of 5 KiB',
+    (reply) => (reply.publishContext.padding = 'x'.repeat(5120)),
+  ),
+
+  'create-misplaces-volume': after(
+    'CreateVolume',
+    'puts every volume in its second zone',
+    ({ volume }, _, { store }) => {
+      store.volumes.get(volume!.volumeId)!.zone = undefined;
+      volume!.accessibleTopology = [{ $typeName: 'csi.v1.Topology', segments: { [ZONE_KEY]: ZONES[1] } }];
+    },
+  ),
+  'create-ignores-requisite': instead(
+    'CreateVolume',
+    'RESOURCE_EXHAUSTED',
+    'falls back to a zone that is not requisite',
+    (_, request, next) => {
+      request.accessibilityRequirements = undefined;
+      return next();
+    },
+  ),
+  'create-ignores-preferred': before(
+    'CreateVolume',
+    'takes the first requisite zone',
+    ({ accessibilityRequirements }) => accessibilityRequirements?.preferred.splice(0),
+  ),
+  'create-needs-requisite': fails(
+    'CreateVolume',
+    'insists on a requisite topology',
+    ({ accessibilityRequirements }) => !accessibilityRequirements?.requisite.length,
+    'INVALID_ARGUMENT',
+  ),
+};

@@ -1,0 +1,193 @@
+// Defects of what the driver says about itself, and of every reply.
+import { writeFileSync } from 'node:fs';
+import { Socket } from 'node:net';
+import { subscribe } from 'node:diagnostics_channel';
+import { GrpcError } from '../../../harness/grpc/status.js';
+import {
+  ControllerCapability,
+  CSI_RPCS,
+  NodeCapability,
+  PluginService,
+  type Rpc,
+} from '../../../harness/protocol/csi.js';
+import { dig } from '../required-fields.js';
+import {
+  after,
+  around,
+  before,
+  crash,
+  fails,
+  instead,
+  linger,
+  recoded,
+  under,
+  type Defects,
+} from './defect.js';
+
+/** A google.rpc.Status with one detail of the type "x". */
+const STATUS_WITH_DETAILS = Uint8Array.of(0x1a, 3, 0x0a, 1, 0x78);
+
+const secretsOf = (request: unknown): string => JSON.stringify(dig(request, 'secrets') ?? {});
+const OPTIONAL: Rpc[] = ['ControllerPublishVolume', 'NodeStageVolume'];
+let calls = 0;
+
+function drop<Value>(list: Value[], value: Value): void {
+  list.splice(list.indexOf(value), 1);
+}
+
+export const identityDefects: Defects = {
+  'plugin-info-fails': fails('GetPluginInfo', 'fails GetPluginInfo'),
+  'plugin-capabilities-fail': fails('GetPluginCapabilities', 'fails GetPluginCapabilities'),
+  'controller-capabilities-fail': fails('ControllerGetCapabilities', 'fails ControllerGetCapabilities'),
+  'group-capabilities-fail': fails(
+    'GroupControllerGetCapabilities',
+    'advertises a group controller that it lacks',
+    undefined,
+    'UNIMPLEMENTED',
+  ),
+  'node-capabilities-fail': fails('NodeGetCapabilities', 'fails NodeGetCapabilities'),
+  'node-info-fails': fails('NodeGetInfo', 'fails NodeGetInfo'),
+  'probe-fails': fails('Probe', 'has no Probe', undefined, 'UNIMPLEMENTED'),
+  'name-has-underscore': after(
+    'GetPluginInfo',
+    'has an underscore in its name',
+    (reply) => (reply.name = 'mock_driver'),
+  ),
+  'name-is-too-long': after(
+    'GetPluginInfo',
+    'has a name of 64 characters',
+    (reply) => (reply.name = 'm'.repeat(64)),
+  ),
+  'version-is-empty': after('GetPluginInfo', 'has no version', (reply) => (reply.vendorVersion = '')),
+  'version-is-too-long': after(
+    'GetPluginInfo',
+    'has a version of 129 bytes',
+    (reply) => (reply.vendorVersion = '1'.repeat(129)),
+  ),
+  'plugin-capabilities-change': after(
+    'GetPluginCapabilities',
+    'drops a capability after the first call',
+    (reply) => calls++ > 0 && reply.capabilities.pop(),
+  ),
+  'capability-is-unknown': {
+    about: 'advertises the capability UNKNOWN',
+    atStart: ({ features }) => features.node.push(NodeCapability.UNKNOWN),
+  },
+  'online-without-expansion': {
+    about: 'advertises ONLINE and no way to expand',
+    atStart({ features }) {
+      drop(features.controller, ControllerCapability.EXPAND_VOLUME);
+      drop(features.node, NodeCapability.EXPAND_VOLUME);
+    },
+  },
+  'node-id-is-empty': after('NodeGetInfo', 'gives an empty node ID', (reply) => (reply.nodeId = '')),
+  'node-id-changes': under(
+    'shared-filesystem',
+    after('NodeGetInfo', 'makes up its node ID at each call', (reply) => (reply.nodeId += calls++)),
+  ),
+  'node-id-is-long': under(
+    'shared-filesystem',
+    after('NodeGetInfo', 'has a node ID of 150 bytes', (reply) => (reply.nodeId = 'n'.repeat(150))),
+  ),
+
+  'topology-key-is-invalid': after('NodeGetInfo', 'has a space in a topology key', (reply) =>
+    Object.assign(reply.accessibleTopology?.segments ?? {}, { 'my rack': 'r1' }),
+  ),
+  'topology-has-two-prefixes': after('NodeGetInfo', 'has topology keys with two prefixes', (reply) =>
+    Object.assign(reply.accessibleTopology?.segments ?? {}, { 'other.test/rack': 'r1' }),
+  ),
+  'topology-is-not-advertised': after(
+    'GetPluginCapabilities',
+    'gives topologies without the capability',
+    (reply) => {
+      reply.capabilities = reply.capabilities.filter(
+        ({ type }) =>
+          type.case !== 'service' || type.value.type !== PluginService.VOLUME_ACCESSIBILITY_CONSTRAINTS,
+      );
+    },
+  ),
+
+  'errors-have-no-message': instead(
+    CSI_RPCS,
+    'INVALID_ARGUMENT',
+    'leaves the message of INVALID_ARGUMENT empty',
+    ({ code }) => Promise.reject(new GrpcError(code, '')),
+  ),
+  'errors-have-details': instead(
+    CSI_RPCS,
+    'INVALID_ARGUMENT',
+    'adds details to INVALID_ARGUMENT',
+    ({ code, message }) => Promise.reject(new GrpcError(code, message, STATUS_WITH_DETAILS)),
+  ),
+  'error-code-is-made-up': instead(
+    'CreateSnapshot',
+    'NOT_FOUND',
+    'answers with the code 404',
+    recoded('CODE_404'),
+  ),
+  'pending-call-has-wrong-code': around(
+    'CreateVolume',
+    'answers INTERNAL while another call is pending',
+    async (_, next) => {
+      await linger(5);
+      return next().catch((error: unknown) =>
+        error instanceof GrpcError && error.code === 'ABORTED'
+          ? recoded('INTERNAL')(error)
+          : Promise.reject(error),
+      );
+    },
+  ),
+  'unadvertised-calls-pretend': under(
+    'minimal',
+    instead(OPTIONAL, 'UNIMPLEMENTED', 'answers OK to calls that it does not have', () => ({})),
+  ),
+  'wrong-secrets-have-wrong-code': under(
+    'needs-secrets',
+    instead('CreateVolume', 'UNAUTHENTICATED', 'answers INTERNAL to a wrong token', recoded('INTERNAL')),
+  ),
+  'secret-in-context': after(
+    'ControllerPublishVolume',
+    'passes its secrets on in the publish context',
+    (reply, request) =>
+      (reply.publishContext.auth = Buffer.from(Object.values(request.secrets).join()).toString('base64')),
+  ),
+  'secret-in-error': instead(
+    'CreateVolume',
+    'INVALID_ARGUMENT',
+    'quotes the request in an error',
+    ({ code, message }, request) =>
+      Promise.reject(new GrpcError(code, `${message} in ${secretsOf(request)}`)),
+  ),
+  'logs-requests': before('NodePublishVolume', 'logs whole requests, secrets and all', (request) =>
+    console.log(`NodePublishVolume ${request.volumeId} ${secretsOf(request)}`),
+  ),
+
+  'writes-beside-socket': {
+    about: 'keeps a lock file beside its socket',
+    atStart: (_, endpoint) => 'path' in endpoint && writeFileSync(`${endpoint.path}.lock`, ''),
+  },
+  'exits-when-connection-ends': {
+    about: 'crashes on a new connection after a client has left',
+    atStart() {
+      let left = false;
+      subscribe('net.server.socket', (message) => {
+        const socket = dig(message, 'socket');
+        if (left) crash();
+        if (socket instanceof Socket) socket.on('close', () => (left = true));
+      });
+    },
+  },
+  'crashes-after-delete': before(
+    'DeleteSnapshot',
+    'crashes once, when it first deletes a snapshot that has a sibling or a group beside it',
+    (_, { store, disk }) => {
+      if (store.groups.size + store.snapshots.size < 2 && store.volumes.size < 1) return;
+      try {
+        writeFileSync(`${disk.path('')}.crashed`, '', { flag: 'wx' });
+      } catch {
+        return;
+      }
+      crash();
+    },
+  ),
+};

@@ -1,0 +1,32 @@
+import type { MockChoice } from '../../../harness/model/suite.js';
+import { builtInDefects } from './built-in.js';
+import { controllerDefects } from './controller.js';
+import { creationDefects } from './creation.js';
+import { dataDefects } from './data.js';
+import type { Defects } from './defect.js';
+import { familyDefects } from './families.js';
+import { identityDefects } from './identity.js';
+import { nodeDefects } from './node.js';
+import { registrationDefects } from './registration.js';
+import { snapshotDefects } from './snapshots.js';
+
+export const defects: Defects = {
+  ...identityDefects,
+  ...creationDefects,
+  ...controllerDefects,
+  ...snapshotDefects,
+  ...nodeDefects,
+  ...registrationDefects,
+  ...dataDefects,
+  ...builtInDefects,
+  ...familyDefects,
+};
+
+export const defectDescriptions: Record<string, string> = Object.fromEntries(
+  Object.entries(defects).map(([name, { about }]) => [name, about]),
+);
+
+/** The chosen variations, and those that the chosen defects need. */
+export function variationsFor(choice: MockChoice): string[] {
+  return [...choice.variations, ...choice.defects.flatMap((name) => defects[name]?.with ?? [])];
+}

@@ -1,0 +1,132 @@
+import { mkdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { clone, create, type DescMessage, type MessageInitShape } from '@bufbuild/protobuf';
+import type { Endpoint } from '../../harness/grpc/endpoint.js';
+import { serveGrpc, type GrpcServer } from '../../harness/grpc/server.js';
+import type { Route } from '../../harness/grpc/service.js';
+import { GrpcError } from '../../harness/grpc/status.js';
+import type { MockChoice } from '../../harness/model/suite.js';
+import { flagName } from '../../harness/options/spec.js';
+import { CSI_METHODS, CSI_RPCS, type Rpc } from '../../harness/protocol/csi.js';
+import { behaviourOf } from '../behaviour.js';
+import { defectDescriptions, defects, variationsFor } from './defects/index.js';
+import { Disk } from './disk.js';
+import { featuresOf } from './features.js';
+import { guardsOf, type Call, type Layer } from './guards.js';
+import { Mock, type Handlers } from './mock.js';
+import { attachmentHandlers } from './services/attachments.js';
+import { MIB } from './services/capabilities.js';
+import { createVolumeHandlers } from './services/create-volume.js';
+import { groupHandlers } from './services/groups.js';
+import { healthHandlers } from './services/health.js';
+import { identityHandlers } from './services/identity.js';
+import { metadataHandlers } from './services/metadata.js';
+import { nodeVolumeHandlers } from './services/node-volumes.js';
+import { publishingHandlers } from './services/publishing.js';
+import { snapshotHandlers } from './services/snapshots.js';
+import { stagingHandlers } from './services/staging.js';
+import { volumeHandlers } from './services/volumes.js';
+import { Store } from './store.js';
+import { STATIC_VOLUME_IDS, variations } from './variations.js';
+
+export interface CsiDriverOptions extends Partial<MockChoice> {
+  endpoint: Endpoint;
+  /** With this, `endpoint` serves only the node. */
+  controllerEndpoint?: Endpoint;
+  stateFolder: string;
+  onEvent?(event: { rpc: Rpc; code: string; message?: string }): void;
+}
+
+const handlers: Handlers = {
+  ...identityHandlers,
+  ...createVolumeHandlers,
+  ...volumeHandlers,
+  ...attachmentHandlers,
+  ...snapshotHandlers,
+  ...groupHandlers,
+  ...metadataHandlers,
+  ...healthHandlers,
+  ...stagingHandlers,
+  ...publishingHandlers,
+  ...nodeVolumeHandlers,
+};
+
+/** Gives whole messages that share nothing with the store, so that a defect can change them freely. */
+async function handle({ rpc, request, mock }: Call): Promise<unknown> {
+  const { output } = CSI_METHODS[rpc];
+  const whole = (reply: unknown): unknown =>
+    clone(output, create(output, reply as MessageInitShape<DescMessage>));
+  const outcome = await (handlers[rpc] as (request: unknown, mock: Mock) => unknown)(request, mock);
+  return Array.isArray(outcome) ? outcome.map(whole) : whole(outcome);
+}
+
+async function openMock(folder: string, chosen: MockChoice): Promise<Mock> {
+  const has = behaviourOf(defectDescriptions, chosen.defects);
+  const is = behaviourOf(variations, variationsFor(chosen));
+  mkdirSync(folder, { recursive: true });
+  const store = new Store(join(folder, 'state.json'));
+  const disk = new Disk(join(folder, 'data'), is('sized-filesystem'));
+  await disk.sweep((id) => store.volumes.has(id) || store.snapshots.has(id));
+  for (const id of is('node-only') ? STATIC_VOLUME_IDS.filter((known) => !store.volumes.has(known)) : []) {
+    await disk.allocate(id, false, MIB);
+    store.volumes.set(id, {
+      id,
+      name: id,
+      size: MIB,
+      block: false,
+      parameters: {},
+      attachments: new Map(),
+      publications: new Map(),
+    });
+  }
+  return new Mock(store, disk, featuresOf(is), is, has);
+}
+
+/** Starts the mock driver. Some of its defects end the process, so it belongs in one of its own. */
+export async function startCsiDriver(options: CsiDriverOptions): Promise<GrpcServer> {
+  const { endpoint, controllerEndpoint, onEvent } = options;
+  const chosen = { defects: options.defects ?? [], variations: options.variations ?? [] };
+  const mock = await openMock(options.stateFolder, chosen);
+  const active = chosen.defects.map((name) => defects[name]!);
+  for (const defect of active) await defect.atStart?.(mock, endpoint);
+  const layers: Layer[] = [
+    ...active.flatMap((defect) => defect.layer ?? []),
+    ...guardsOf(mock, (rpc) => chosen.defects.includes(`${flagName(rpc).slice(1)}-races`)),
+  ];
+  const descend = async (call: Call, depth: number): Promise<unknown> =>
+    layers[depth] ? layers[depth](call, () => descend(call, depth + 1)) : handle(call);
+
+  const routeOf = (rpc: Rpc): Route => ({
+    method: CSI_METHODS[rpc],
+    async handle(request, { signal, authority }) {
+      try {
+        const reply = await descend({ rpc, request, mock, signal, authority }, 0);
+        onEvent?.({ rpc, code: 'OK' });
+        return reply;
+      } catch (error) {
+        onEvent?.({
+          rpc,
+          code: error instanceof GrpcError ? error.code : 'INTERNAL',
+          message: String(error),
+        });
+        throw error;
+      }
+    },
+  });
+  const serve = (where: Endpoint, isServed: (service: string) => boolean): Promise<GrpcServer> => {
+    if ('path' in where && !mock.has('keeps-stale-socket')) rmSync(where.path, { force: true });
+    return serveGrpc(where, CSI_RPCS.filter((rpc) => isServed(CSI_METHODS[rpc].parent.name)).map(routeOf), {
+      profile: mock.is('from-the-future') ? 'h2' : 'go',
+    });
+  };
+  const servers = [
+    ...(controllerEndpoint ? [await serve(controllerEndpoint, (service) => service !== 'Node')] : []),
+    await serve(endpoint, (service) => !controllerEndpoint || service === 'Node' || service === 'Identity'),
+  ];
+  return {
+    endpoint: servers.at(-1)!.endpoint,
+    async close() {
+      await Promise.all(servers.map((server) => server.close()));
+    },
+  };
+}

@@ -1,0 +1,30 @@
+/** Unusual but legal ways for a driver to be. */
+export const variations = {
+  'node-only': 'has no controller service, and serves two volumes that exist beforehand',
+  'controller-only': 'has no node service',
+  'split-endpoints': 'serves the controller on a socket of its own, and lists at most two entries a page',
+  minimal: 'creates, deletes and publishes, and advertises nothing else',
+  'no-staging': 'attaches and publishes, with no staging step and no topology',
+  'shared-filesystem':
+    'is like an NFS driver: no attaching, no block volumes, unknown sizes, and any number of publications',
+  'block-only': 'has no mount volumes',
+  'sized-filesystem': 'gives each volume a file system of its size, rounded up to 24 MiB',
+  'slow-backend':
+    'is not ready at first, answers ABORTED or UNAVAILABLE before each volume is made, cuts snapshots before they are ready, and lists late',
+  'queues-calls': 'makes concurrent calls wait, and refuses a malformed ID as an invalid argument',
+  cautious:
+    'keeps a volume that has snapshots and a snapshot that has volumes, expands only offline, and restores only at the same size',
+  'needs-secrets': 'checks a token in every call that has secrets',
+  'from-the-future':
+    'has a name that starts with a digit, unknown capabilities, a strict HTTP/2 server, and refuses unknown secrets',
+} as const;
+
+export type Variation = keyof typeof variations;
+
+/** The token that the `needs-secrets` variation wants, and the volumes of `node-only`. */
+export const MOCK_TOKEN = 'mock-token-4f1c9a77';
+export const STATIC_VOLUME_IDS = ['static-1', 'static-2'];
+
+export const NODE_IDS = ['node-1', 'node-2'] as const;
+export const ZONE_KEY = 'mock.kubeproof.test/zone';
+export const ZONES = ['zone-a', 'zone-b'] as const;

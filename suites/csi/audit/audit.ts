@@ -1,0 +1,107 @@
+// Keeps what the rules for every reply found during the run, for their scenarios to report at its end.
+import { BinaryReader } from '@bufbuild/protobuf/wire';
+import type { StepRecord } from '../../../harness/model/scenario.js';
+import { CSI_METHODS } from '../../../harness/protocol/csi.js';
+import { stepOf, type AnyAnswer, type Exchange } from '../client/exchange.js';
+import type { Keyring } from '../client/secrets.js';
+import type { SpecVersion } from '../options.js';
+import { checkFields, type FieldRule } from './fields.js';
+import { Memory, type MemoryRule } from './memory.js';
+
+export type AuditRule =
+  | FieldRule
+  | MemoryRule
+  | 'error-message'
+  | 'error-details'
+  | 'error-code'
+  | 'secret-in-reply'
+  | 'secret-in-log'
+  | 'race-code'
+  | 'has-topology';
+
+export interface Sighting {
+  message: string;
+  scenarios: string[];
+  step?: StepRecord;
+  logLine?: string;
+}
+
+export type Flag<Rule extends AuditRule = AuditRule> = (rule: Rule, what: string) => void;
+
+const KEPT_PER_RULE = 8;
+
+/** Whether a google.rpc.Status has any `details`, its field 3. Libraries may send one without. */
+function hasDetails(status: Buffer): boolean {
+  const reader = new BinaryReader(status);
+  try {
+    while (reader.pos < reader.len) {
+      const [number, type] = reader.tag();
+      if (number === 3) return true;
+      reader.skip(type);
+    }
+    return false;
+  } catch {
+    return true;
+  }
+}
+
+export class Audit {
+  readonly #sightings = new Map<AuditRule, Map<string, Sighting>>();
+  readonly #memory = new Memory();
+  replies = 0;
+
+  constructor(
+    private readonly keyring: Keyring,
+    private readonly version: SpecVersion | undefined,
+  ) {}
+
+  /** Keeps the first sighting of each kind. */
+  note(rule: AuditRule, kind: string, describe: () => Sighting): void {
+    const kept = this.#sightings.get(rule) ?? new Map<string, Sighting>();
+    if (!kept.has(kind) && kept.size < KEPT_PER_RULE) this.#sightings.set(rule, kept.set(kind, describe()));
+  }
+
+  sightings(rule: AuditRule): Sighting[] {
+    return [...(this.#sightings.get(rule)?.values() ?? [])];
+  }
+
+  inspect(exchange: Exchange, answer: AnyAnswer): void {
+    const { rpc, scenario } = exchange;
+    this.replies++;
+    const flag: Flag = (rule, what) =>
+      this.note(rule, `${rpc} ${what.split(' ')[0]}`, () => ({
+        message: `${rpc}: ${what}`,
+        scenarios: [scenario],
+        step: stepOf(exchange),
+      }));
+    const scan = (where: string, text: string): void => {
+      const key = this.keyring.leakIn(text);
+      if (key !== undefined) flag('secret-in-reply', `${where} holds the secret '${key}'`);
+    };
+    if (answer.code.startsWith('CODE_')) flag('error-code', `${answer.code} is no canonical gRPC code`);
+    if (answer.code !== 'OK' && answer.message.trim() === '')
+      flag('error-message', `${answer.code} comes with no message`);
+    if (answer.details && hasDetails(answer.details))
+      flag('error-details', `${answer.code} comes with details`);
+    scan('status.message', answer.message);
+    for (const message of answer.messages) {
+      checkFields(CSI_METHODS[rpc].output, message, {
+        flag,
+        version: this.version,
+        onText: scan,
+        onMessage: (name, inner) => this.#memory.see(name, inner, rpc, flag),
+      });
+    }
+    if (answer.code === 'OK') this.#memory.forgetDeleted(exchange);
+  }
+
+  inspectLogLine(logLine: string, scenarios: string[]): void {
+    const key = this.keyring.leakIn(logLine);
+    if (key !== undefined)
+      this.note('secret-in-log', key, () => ({
+        message: `a log line holds the secret '${key}'`,
+        scenarios,
+        logLine,
+      }));
+  }
+}

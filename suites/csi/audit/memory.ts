@@ -1,0 +1,109 @@
+// The rules that hold between replies, and those for messages that many calls return.
+import { isDeepStrictEqual } from 'node:util';
+import type { Rpc } from '../../../harness/protocol/csi.js';
+import type {
+  Snapshot,
+  Topology,
+  Volume,
+  VolumeGroupSnapshot,
+} from '../../../harness/protocol/generated/csi_pb.js';
+import type { Exchange } from '../client/exchange.js';
+
+export type MemoryRule =
+  'topology-format' | 'topology-prefix' | 'context-changed' | 'snapshot-changed' | 'group-members';
+
+type Flag = (rule: MemoryRule | 'has-topology', what: string) => void;
+
+const NAME = /^[a-z\d]([\w.-]{0,61}[a-z\d])?$/i;
+const PREFIX = /^(?=.{1,63}$)[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/;
+
+export class Memory {
+  /** Only of what this run made, so that a backend's size does not count against ours. */
+  readonly #contexts = new Map<string, Record<string, string>>();
+  readonly #snapshots = new Map<string, Snapshot>();
+  #prefix?: string;
+
+  see(name: string, message: object, rpc: Rpc, flag: Flag): void {
+    if (name === 'Topology') this.#seeTopology(message as Topology, flag);
+    else if (name === 'Volume') this.#seeVolume(message as Volume, rpc, flag);
+    else if (name === 'Snapshot') this.#seeSnapshot(message as Snapshot, rpc, flag);
+    else if (name === 'VolumeGroupSnapshot') seeGroup(message as VolumeGroupSnapshot, flag);
+  }
+
+  /** A driver may give a deleted thing's ID to a new one. */
+  forgetDeleted({ rpc, request }: Exchange): void {
+    const {
+      volumeId = '',
+      snapshotId = '',
+      snapshotIds = [],
+    } = request as { volumeId?: string; snapshotId?: string; snapshotIds?: string[] };
+    if (rpc === 'DeleteVolume') this.#contexts.delete(volumeId);
+    if (rpc.startsWith('Delete')) for (const id of [snapshotId, ...snapshotIds]) this.#snapshots.delete(id);
+  }
+
+  #seeTopology({ segments }: Topology, flag: Flag): void {
+    const keys = Object.keys(segments);
+    if (keys.length > 0) flag('has-topology', 'its reply has an accessible_topology');
+    if (new Set(keys.map((key) => key.toLowerCase())).size < keys.length)
+      flag('topology-format', `${keys.join(', ')} differ only in case`);
+    for (const [key, value] of Object.entries(segments)) {
+      const slash = key.indexOf('/');
+      const prefix = slash < 0 ? undefined : key.slice(0, slash);
+      if (!NAME.test(key.slice(slash + 1)) || (prefix !== undefined && !PREFIX.test(prefix)))
+        flag('topology-format', `'${key}' is no valid topology key`);
+      if (!NAME.test(value)) flag('topology-format', `'${value}' is no valid topology segment`);
+      this.#prefix ??= prefix;
+      if (prefix !== undefined && prefix !== this.#prefix)
+        flag('topology-prefix', `'${key}' has another prefix than '${this.#prefix}'`);
+    }
+  }
+
+  #seeVolume({ volumeId, volumeContext }: Volume, rpc: Rpc, flag: Flag): void {
+    const known = this.#contexts.get(volumeId);
+    if (!known) {
+      if (rpc === 'CreateVolume') this.#contexts.set(volumeId, volumeContext);
+      return;
+    }
+    // The field is optional, and many drivers give it only at creation.
+    const leftOut = rpc !== 'CreateVolume' && Object.keys(volumeContext).length === 0;
+    if (!leftOut && !isDeepStrictEqual(known, volumeContext)) {
+      flag(
+        'context-changed',
+        `volume_context of ${volumeId} was ${JSON.stringify(known)} and is now ${JSON.stringify(volumeContext)}`,
+      );
+    }
+  }
+
+  #seeSnapshot(snapshot: Snapshot, rpc: Rpc, flag: Flag): void {
+    const { snapshotId, sourceVolumeId, creationTime, sizeBytes, groupSnapshotId } = snapshot;
+    const known = this.#snapshots.get(snapshotId);
+    if (!known) {
+      // Until it is ready, a backend may not know the snapshot's time and size.
+      if (rpc.startsWith('Create') && snapshot.readyToUse) this.#snapshots.set(snapshotId, snapshot);
+      return;
+    }
+    const differences = {
+      source_volume_id: sourceVolumeId && known.sourceVolumeId && sourceVolumeId !== known.sourceVolumeId,
+      // A backend may keep whole seconds only.
+      creation_time:
+        creationTime &&
+        known.creationTime &&
+        Math.abs(Number(creationTime.seconds - known.creationTime.seconds)) > 1,
+      size_bytes: sizeBytes && known.sizeBytes && sizeBytes !== known.sizeBytes,
+      group_snapshot_id: groupSnapshotId !== known.groupSnapshotId,
+    };
+    for (const [field, differs] of Object.entries(differences)) {
+      if (differs) flag('snapshot-changed', `${field} of ${snapshotId} is not what its creation said`);
+    }
+  }
+}
+
+function seeGroup({ groupSnapshotId, snapshots, readyToUse }: VolumeGroupSnapshot, flag: Flag): void {
+  const stranger = snapshots.find(
+    (member) => member.groupSnapshotId && member.groupSnapshotId !== groupSnapshotId,
+  );
+  if (stranger)
+    flag('group-members', `group_snapshot_id of member ${stranger.snapshotId} is not that of its group`);
+  if (readyToUse && snapshots.some((member) => !member.readyToUse))
+    flag('group-members', 'ready_to_use is true while a member is not ready');
+}

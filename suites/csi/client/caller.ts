@@ -1,0 +1,221 @@
+import type { CallOptions } from '../../../harness/grpc/channel.js';
+import type { Code } from '../../../harness/grpc/status.js';
+import { needsOption, Skip, Violation } from '../../../harness/model/outcomes.js';
+import type { ScenarioTools } from '../../../harness/model/scenario.js';
+import type { Request, Response, Rpc } from '../../../harness/protocol/csi.js';
+import { pollUntil } from '../../../harness/support/wait.js';
+import type { Shared } from '../context.js';
+import { describeAnswer, stepOf, type AnswerTo, type AnyAnswer, type Exchange } from './exchange.js';
+import { Ledger } from './ledger.js';
+
+/** With these the driver says: not now, ask again. */
+const TRANSIENT = new Set<Code>(['ABORTED', 'UNAVAILABLE', 'DEADLINE_EXCEEDED']);
+
+/** How long clean-up waits for each reply once the user has pressed Ctrl-C. */
+const HURRIED_MS = 3000;
+
+export function wrongCode(rpc: Rpc, accepted: readonly Code[], answer: AnyAnswer, when = ''): Violation {
+  const { code } = answer;
+  const cause = code === 'UNIMPLEMENTED' || TRANSIENT.has(code) ? `${code} ${rpc}` : undefined;
+  return new Violation(`${accepted.join(' or ')} from ${rpc}${when && ` ${when}`}`, describeAnswer(answer), {
+    cause,
+  });
+}
+
+/** One scenario's calls. It adds the secrets, retries as an orchestrator would, and undoes all that it made. */
+export class Caller {
+  readonly #ledger: Ledger;
+  #life: number;
+  #cleaning = false;
+  #causedHang = false;
+
+  constructor(
+    private readonly shared: Shared,
+    private readonly tools: Pick<ScenarioTools, 'id' | 'signal' | 'step' | 'disturbed'>,
+  ) {
+    this.#ledger = new Ledger(shared.settings.volumeId ?? []);
+    this.#life = shared.supervisor.life;
+  }
+
+  get #timeoutMs(): number {
+    const { timeoutMs } = this.shared.run;
+    return this.#cleaning && (this.tools.signal.aborted || this.#causedHang)
+      ? Math.min(timeoutMs, HURRIED_MS)
+      : timeoutMs;
+  }
+
+  #begin(rpc: Rpc, request: object): Exchange {
+    if (!this.#cleaning) this.tools.signal.throwIfAborted();
+    const secrets = this.shared.keyring.for(rpc);
+    const exchange = { rpc, request: secrets ? { secrets, ...request } : request, scenario: this.tools.id };
+    if (!this.#cleaning) this.tools.step(() => stepOf(exchange));
+    return exchange;
+  }
+
+  async #exchange(rpc: Rpc, request: object): Promise<AnyAnswer> {
+    const { supervisor, audit, lateSignal } = this.shared;
+    const exchange = this.#begin(rpc, request);
+    let sent = true;
+    try {
+      const answer = await supervisor.exchange(exchange, {
+        timeoutMs: this.#timeoutMs,
+        signal: this.#cleaning ? undefined : lateSignal,
+      });
+      audit.inspect(exchange, answer);
+      return answer;
+    } catch (error) {
+      sent = !(error instanceof Skip);
+      this.#causedHang ||= !this.#cleaning && exchange.hungAlone === true;
+      throw error;
+    } finally {
+      if (sent) this.#ledger.record({ ...exchange, request });
+      const crash = supervisor.crashes.findLast(({ calls }) => calls.includes(exchange));
+      if (crash?.calls.length === 1) this.#ledger.forget(exchange);
+      if (crash && !this.#cleaning && this.shared.running.size === 1)
+        this.shared.explainedCrashes.add(this.tools.id).add(rpc);
+    }
+  }
+
+  /** Makes a call once, and returns whatever status it got. */
+  async once<Name extends Rpc>(rpc: Name, request: Request<Name>): Promise<AnswerTo<Name>> {
+    const { keyring, rights } = this.shared;
+    const sentCanary = keyring.canary !== undefined && keyring.for(rpc) !== undefined;
+    let answer = await this.#exchange(rpc, request);
+    const aboutSecrets =
+      /UNAUTHENTICATED|PERMISSION_DENIED/.test(answer.code) ||
+      /secret|credential|canary/i.test(answer.message);
+    if (sentCanary && answer.code !== 'OK' && aboutSecrets) {
+      const without = await this.#exchange(rpc, { ...request, secrets: {} });
+      if (without.code !== answer.code || !/secret|credential|canary/i.test(without.message)) {
+        if (without.code !== answer.code) keyring.dropCanary();
+        answer = without;
+      }
+    }
+    const lack = rights.explains(rpc, answer);
+    if (lack) throw lack;
+    if (answer.code === 'RESOURCE_EXHAUSTED') this.tools.disturbed();
+    return answer as AnswerTo<Name>;
+  }
+
+  /** Makes a call until its status is final, or one of `awaited`, or patience ends. */
+  async call<Name extends Rpc>(
+    rpc: Name,
+    request: Request<Name>,
+    awaited: readonly Code[] = [],
+  ): Promise<AnswerTo<Name>> {
+    let answer!: AnswerTo<Name>;
+    // To a list call, ABORTED is about the token.
+    const isFinal = ({ code }: AnyAnswer): boolean =>
+      !TRANSIENT.has(code) || awaited.includes(code) || (code === 'ABORTED' && rpc.includes('List'));
+    const { stalled } = this.shared;
+    // A refusal comes sooner than work is done, and a call that has stalled once gets less time after that.
+    const patient = awaited.includes('OK') && !stalled.has(rpc);
+    const timeoutMs = patient ? this.#timeoutMs : this.#timeoutMs / 6;
+    const ended = await pollUntil(async () => isFinal((answer = await this.once(rpc, request))), {
+      timeoutMs,
+      slowestMs: 500,
+    });
+    if (!ended) stalled.add(rpc);
+    return answer;
+  }
+
+  /** Makes a call that has to end in one of these codes. `when` completes the sentence "Expected CODE from RPC…". */
+  async expect<Name extends Rpc>(
+    rpc: Name,
+    request: Request<Name>,
+    accepted: readonly Code[],
+    when?: string,
+  ): Promise<AnswerTo<Name>> {
+    const answer = await this.call(rpc, request, accepted);
+    if (accepted.includes(answer.code)) return answer;
+    if (answer.code === 'UNAUTHENTICATED' || answer.code === 'PERMISSION_DENIED') {
+      throw needsOption(`secrets that allow ${rpc} (--secrets): it answered ${describeAnswer(answer)}`);
+    }
+    if (
+      answer.code === 'RESOURCE_EXHAUSTED' &&
+      accepted.includes('OK') &&
+      /^(Create|ControllerPublish|ControllerExpand)/.test(rpc) &&
+      !when
+    ) {
+      throw needsOption(
+        `more room on the backend, or a smaller --size: ${rpc} answered ${describeAnswer(answer)}`,
+      );
+    }
+    throw wrongCode(rpc, accepted, answer, when);
+  }
+
+  /** Makes a call that has to succeed, and returns its reply. */
+  async ok<Name extends Rpc>(rpc: Name, request: Request<Name>, when?: string): Promise<Response<Name>> {
+    return (await this.expect(rpc, request, ['OK'], when)).messages[0]!;
+  }
+
+  /** Makes a call that has to fail, with any code: the specification names none. */
+  async fails<Name extends Rpc>(rpc: Name, request: Request<Name>, when: string): Promise<AnswerTo<Name>> {
+    const answer = await this.call(rpc, request);
+    if (answer.code === 'OK' || answer.code === 'UNIMPLEMENTED')
+      throw new Violation(`${rpc} to fail ${when}`, describeAnswer(answer));
+    return answer;
+  }
+
+  /** Starts a call that we mean to cut short. However it ends is no violation. */
+  async attempt<Name extends Rpc>(
+    rpc: Name,
+    request: Request<Name>,
+    options: Partial<CallOptions> = {},
+  ): Promise<AnswerTo<Name> | undefined> {
+    const { supervisor, audit } = this.shared;
+    await supervisor.settle(this.tools.id);
+    const exchange = this.#begin(rpc, request);
+    const cancelled = { broken: 'dropped', message: 'cancelled by the caller' } as const;
+    const reply = await supervisor.driver
+      .send(rpc, exchange.request, { timeoutMs: this.#timeoutMs, ...options })
+      .catch(() => cancelled);
+    exchange.reply = reply;
+    this.#ledger.record({ ...exchange, request });
+    if (reply.broken) return undefined;
+    audit.inspect(exchange, reply);
+    return reply as AnswerTo<Name>;
+  }
+
+  /** Takes on a snapshot of one of our volumes that no reply told us of. */
+  adoptSnapshot(snapshotId: string): void {
+    const reply = { code: 'OK' as const, message: '', messages: [{ snapshot: { snapshotId } }] };
+    this.#ledger.record({ rpc: 'CreateSnapshot', request: {}, scenario: this.tools.id, reply });
+  }
+
+  /** Kills a launched driver and starts it again. It has to come up. */
+  async restartDriver({ keepSocket = false } = {}): Promise<void> {
+    this.tools.step({ action: 'SIGKILL the driver, and start it again' });
+    const failure = await this.shared.supervisor.restart(this.tools.id, { keepSocket });
+    this.#life = this.shared.supervisor.life;
+    if (failure)
+      throw new Violation('the driver to come up again after SIGKILL', `that ${failure.message}`, {
+        log: failure.log,
+        cause: 'no restart',
+      });
+  }
+
+  /** Runs `work` as clean-up: its calls are no evidence, and go on after Ctrl-C. */
+  async tidying<Outcome>(work: () => Promise<Outcome>): Promise<Outcome> {
+    this.#cleaning = true;
+    try {
+      return await work();
+    } finally {
+      this.#cleaning = false;
+    }
+  }
+
+  /** Undoes what is left of the scenario, and reports what stays. */
+  async cleanUp(): Promise<void> {
+    const { supervisor, run, explainedCrashes } = this.shared;
+    if (supervisor.life !== this.#life && !this.#causedHang && !explainedCrashes.has(this.tools.id))
+      this.tools.disturbed();
+    const undo = (rpc: Rpc, request: object): Promise<AnyAnswer | undefined> =>
+      this.call(rpc, request, ['OK']).catch((error: unknown) => {
+        if (error instanceof Violation || error instanceof Skip) return undefined;
+        throw error;
+      });
+    const leftovers = await this.tidying(() => this.#ledger.unwind(undo));
+    if (leftovers.length > 0) run.describe({ leftovers });
+  }
+}

@@ -1,0 +1,74 @@
+import { existsSync } from 'node:fs';
+import type { GrpcChannel } from '../../../harness/grpc/channel.js';
+import { formatEndpoint } from '../../../harness/grpc/endpoint.js';
+import { CannotRun } from '../../../harness/model/outcomes.js';
+import { formatDuration } from '../../../harness/options/units.js';
+import { describeExit, type Launched } from '../../../harness/process/launch.js';
+import { Identity } from '../../../harness/protocol/generated/csi_pb.js';
+import { pollUntil } from '../../../harness/support/wait.js';
+
+export interface Patience {
+  /** For the socket to take a connection. */
+  listenMs: number;
+  /** For Probe to say that all is ready. */
+  readyMs: number;
+  signal?: AbortSignal;
+}
+
+/** What still stands in the way. A Probe that is merely wrong does not: its scenario reports that. */
+async function obstacle(
+  channel: GrpcChannel,
+  { readyMs, signal }: Patience,
+): Promise<{ listens: boolean; why: string } | undefined> {
+  const { endpoint } = channel;
+  if ('path' in endpoint && !existsSync(endpoint.path))
+    return { listens: false, why: 'there is no such socket' };
+  const reply = await channel.call(Identity.method.probe, {}, { timeoutMs: readyMs, signal });
+  if (reply.broken === 'unreachable' || reply.broken === 'dropped')
+    return { listens: false, why: reply.message };
+  if (reply.broken === 'timeout' || reply.broken === 'garbage') {
+    const other = await channel.call(
+      Identity.method.getPluginInfo,
+      {},
+      { timeoutMs: Math.min(readyMs, 2000), signal },
+    );
+    if (other.broken)
+      throw new CannotRun(
+        `what listens at ${formatEndpoint(endpoint)} does not answer as a CSI driver: ${reply.message}`,
+      );
+  }
+  if (reply.broken) return undefined;
+  if (reply.code === 'FAILED_PRECONDITION' || reply.code === 'UNAVAILABLE') {
+    return { listens: true, why: `Probe answers ${reply.code}: ${reply.message}` };
+  }
+  return reply.messages[0]?.ready === false
+    ? { listens: true, why: 'Probe answers that it is not ready' }
+    : undefined;
+}
+
+/** Waits until the driver listens and is ready, or throws `CannotRun`. */
+export async function awaitReady(
+  channel: GrpcChannel,
+  patience: Patience,
+  launched?: Launched,
+): Promise<void> {
+  const start = performance.now();
+  const address = formatEndpoint(channel.endpoint);
+  const fail = (message: string): never => {
+    throw new CannotRun(message, launched?.log.tail());
+  };
+  await pollUntil(
+    async () => {
+      if (launched?.exit) fail(`the driver ${describeExit(await launched.exited)} before it was ready`);
+      const found = await obstacle(channel, patience);
+      if (!found) return true;
+      const allowedMs = found.listens ? patience.readyMs : patience.listenMs;
+      if (performance.now() - start < allowedMs) return false;
+      const waited = `${formatDuration(allowedMs)} (--startup-timeout)`;
+      if (found.listens) fail(`the driver was not ready within ${waited}: ${found.why}`);
+      const hint = launched ? '. If it does not read CSI_ENDPOINT, pass it {endpoint} in its arguments' : '';
+      return fail(`nothing listened at ${address} within ${waited}: ${found.why}${hint}`);
+    },
+    { timeoutMs: Infinity, signal: patience.signal, slowestMs: 50 },
+  );
+}

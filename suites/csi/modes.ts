@@ -1,0 +1,82 @@
+import type { Mode } from '../../harness/model/suite.js';
+import type { CsiContext } from './context.js';
+import { mock } from './mock.js';
+import type { CsiSettings } from './options.js';
+import { registrationScenarios } from './registration/scenarios.js';
+import { SANITY_SCENARIOS } from './sanity-specs.js';
+import { attachScenarios } from './scenarios/attaching.js';
+import { capabilityScenarios } from './scenarios/capability-conflicts.js';
+import { capacityScenarios } from './scenarios/capacity.js';
+import { createVolumeScenarios, modifyScenarios } from './scenarios/create-volume.js';
+import { dataScenarios } from './scenarios/data.js';
+import { deletionScenarios } from './scenarios/deletion.js';
+import { everyReplyScenarios } from './scenarios/every-reply.js';
+import { expansionScenarios } from './scenarios/expansion.js';
+import { groupScenarios } from './scenarios/groups.js';
+import { healthScenarios } from './scenarios/health.js';
+import { idempotencyScenarios } from './scenarios/idempotency.js';
+import { identityScenarios } from './scenarios/identity.js';
+import { lifecycleScenarios } from './scenarios/lifecycle.js';
+import { listingScenarios } from './scenarios/listing.js';
+import { metadataScenarios } from './scenarios/metadata.js';
+import { missingFieldScenarios } from './scenarios/missing-fields.js';
+import { nameScenarios } from './scenarios/names.js';
+import { pagingScenarios } from './scenarios/paging.js';
+import { pathScenarios } from './scenarios/paths.js';
+import { protocolScenarios } from './scenarios/protocol.js';
+import { publishingScenarios } from './scenarios/publishing.js';
+import { restartScenarios } from './scenarios/restart.js';
+import { sharingScenarios } from './scenarios/sharing.js';
+import { snapshotScenarios } from './scenarios/snapshots.js';
+import { sourceScenarios } from './scenarios/sources.js';
+import { statsScenarios } from './scenarios/stats.js';
+import { teardownScenarios } from './scenarios/teardown.js';
+import { topologyScenarios } from './scenarios/topology.js';
+import { unknownIdScenarios } from './scenarios/unknown-ids.js';
+import { openSession } from './session.js';
+
+/** A scenario comes after those whose failure would explain its own. Killing the driver comes late. */
+const scenarios = [
+  ...identityScenarios,
+  ...lifecycleScenarios,
+  ...idempotencyScenarios,
+  ...listingScenarios,
+  ...unknownIdScenarios,
+  ...missingFieldScenarios,
+  ...healthScenarios,
+  ...pagingScenarios,
+  ...createVolumeScenarios,
+  ...nameScenarios,
+  ...topologyScenarios,
+  ...capacityScenarios,
+  ...capabilityScenarios,
+  ...dataScenarios,
+  ...publishingScenarios,
+  ...sharingScenarios,
+  ...attachScenarios,
+  ...statsScenarios,
+  ...sourceScenarios,
+  ...deletionScenarios,
+  ...snapshotScenarios,
+  ...expansionScenarios,
+  ...modifyScenarios,
+  ...groupScenarios,
+  ...metadataScenarios,
+  ...pathScenarios,
+  ...teardownScenarios,
+  ...protocolScenarios,
+  ...registrationScenarios,
+  ...restartScenarios,
+  ...everyReplyScenarios,
+];
+
+const driver: Mode<CsiSettings, CsiContext> = {
+  scenarios: scenarios.map((scenario) =>
+    SANITY_SCENARIOS.has(scenario.id) ? { ...scenario, profiles: ['sanity'] } : scenario,
+  ),
+  mock,
+  timeoutMs: 30_000,
+  open: openSession,
+};
+
+export const modes = { driver };

@@ -1,0 +1,129 @@
+import { randomBytes } from 'node:crypto';
+import { resolve } from 'node:path';
+import { join } from 'node:path/posix';
+import { CannotRun, messageOf } from '../../../harness/model/outcomes.js';
+import type { ScenarioTools } from '../../../harness/model/scenario.js';
+import type { RunTools } from '../../../harness/model/suite.js';
+import { isWithin } from '../../../harness/sandbox/mount-table.js';
+import { once } from '../../../harness/support/pool.js';
+import type { CsiSettings } from '../options.js';
+import type { NodeFiles } from './files.js';
+import { runPathCommand } from './path-commands.js';
+
+/** Hands out folders on the node, each removed in the end. */
+export interface Area {
+  /** Whether a scenario can choose what its folders are called. */
+  namesFolders: boolean;
+  folder(defer: ScenarioTools['defer']): Promise<string>;
+}
+
+/** Removes a folder of ours, but never through a mount. Returns what stays. */
+async function clear(files: NodeFiles, folder: string): Promise<string[]> {
+  const real = await files.realPath(folder);
+  const mounted = async (): Promise<string[]> =>
+    (await files.mounts()).map(({ target }) => target).filter((target) => isWithin(real, target));
+  for (const target of (await mounted()).reverse()) await files.run(['umount', '-l', target]).catch(() => {});
+  const stuck = await mounted();
+  if (stuck.length > 0) return stuck.map((target) => `the mount at ${target}`);
+  return files.remove(folder).then(
+    () => [],
+    (error: unknown) => [`the folder ${folder} (${messageOf(error)})`],
+  );
+}
+
+function ownArea(files: NodeFiles, parent: string, run: RunTools): Area {
+  const base = join(parent, `kp-${randomBytes(4).toString('hex')}`);
+  let count = 0;
+  const prepare = once(async () => {
+    const madeParent = (await files.kind(parent)) === 'nothing';
+    if (parent !== run.workspace) {
+      run.defer(async () => {
+        run.describe({ leftovers: await clear(files, base) });
+        if (madeParent) await files.run(['rmdir', parent]).catch(() => {});
+      });
+    }
+    await files
+      .makeFolder(base)
+      .catch((error: unknown) =>
+        Promise.reject(new CannotRun(`cannot make a folder in ${parent}: ${messageOf(error)}`)),
+      );
+  });
+  return {
+    namesFolders: true,
+    async folder() {
+      await prepare();
+      const folder = join(base, String(++count));
+      await files.makeFolder(folder);
+      return folder;
+    },
+  };
+}
+
+/** The user's programs get the path of their option, as csi-sanity gives it, and `PATH-2` while that is in use. */
+function commandArea(
+  files: NodeFiles,
+  wanted: string,
+  programs: { create?: string; remove?: string },
+  settings: CsiSettings,
+  run: RunTools,
+): Area {
+  const inUse = new Set<string>();
+  const make = async (path: string): Promise<string> => {
+    if (programs.create) return runPathCommand(programs.create, path, settings.createPathCmdTimeout);
+    await files.run(['mkdir', path]);
+    return path;
+  };
+  const remove = (path: string): Promise<string> =>
+    programs.remove
+      ? runPathCommand(programs.remove, path, settings.removePathCmdTimeout)
+      : files.run(['rmdir', path]);
+  return {
+    namesFolders: false,
+    async folder(defer) {
+      let path = wanted;
+      for (let number = 2; inUse.has(path); number++) path = `${wanted}-${number}`;
+      inUse.add(path);
+      const folder = await make(path);
+      if (!folder) throw new CannotRun(`${programs.create} printed no path`);
+      defer(async () => {
+        const real = await files.realPath(folder);
+        const mounted = (await files.mounts()).find(({ target }) => isWithin(real, target));
+        // The user's program may well be `rm -rf`.
+        if (mounted) return run.describe({ leftovers: [`the mount at ${mounted.target}`] });
+        await remove(folder).then(
+          () => inUse.delete(path),
+          (error: unknown) => run.describe({ leftovers: [`the folder ${folder} (${messageOf(error)})`] }),
+        );
+      });
+      return folder;
+    },
+  };
+}
+
+export function openAreas(
+  files: NodeFiles,
+  settings: CsiSettings,
+  run: RunTools,
+): Record<'targets' | 'staging', Area> {
+  const remote = settings.nodeExec !== undefined;
+  const area = (
+    folder: string | undefined,
+    sanityDefault: string,
+    programs: { create?: string; remove?: string },
+  ): Area => {
+    if (programs.create ?? programs.remove)
+      return commandArea(files, folder ?? sanityDefault, programs, settings, run);
+    return ownArea(files, folder === undefined ? (remote ? '/tmp' : run.workspace) : resolve(folder), run);
+  };
+  const { mountDir, stagingDir, createStagingPathCmd, removeStagingPathCmd } = settings;
+  return {
+    targets: area(mountDir, '/tmp/csi-mount', {
+      create: settings.createMountPathCmd,
+      remove: settings.removeMountPathCmd,
+    }),
+    staging: area(stagingDir ?? (createStagingPathCmd ? undefined : mountDir), '/tmp/csi-staging', {
+      create: createStagingPathCmd,
+      remove: removeStagingPathCmd,
+    }),
+  };
+}

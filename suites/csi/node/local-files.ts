@@ -1,0 +1,55 @@
+import { chmod, mkdir, open, readdir, realpath, rm, stat, type FileHandle } from 'node:fs/promises';
+import { errnoOf } from '../../../harness/model/outcomes.js';
+import { runTool } from '../../../harness/process/run-command.js';
+import { readMountTable } from '../../../harness/sandbox/mount-table.js';
+import type { NodeFiles } from './files.js';
+
+async function withFile<Outcome>(
+  path: string,
+  flags: string,
+  use: (file: FileHandle) => Promise<Outcome>,
+): Promise<Outcome> {
+  const file = await open(path, flags);
+  try {
+    return await use(file);
+  } finally {
+    await file.close();
+  }
+}
+
+export const localFiles: NodeFiles = {
+  async makeFolder(path) {
+    await mkdir(path, { recursive: true });
+    await chmod(path, 0o777);
+  },
+  async kind(path) {
+    try {
+      const stats = await stat(path);
+      if (stats.isBlockDevice()) return 'a block device';
+      return stats.isDirectory() ? 'a folder' : stats.isFile() ? 'a file' : 'something else';
+    } catch (error) {
+      if (errnoOf(error) === 'ENOENT' || errnoOf(error) === 'ENOTDIR') return 'nothing';
+      throw error;
+    }
+  },
+  list: (folder) => readdir(folder),
+  write: (path, data, offset) =>
+    withFile(path, offset === undefined ? 'w' : 'r+', async (file) => {
+      await file.write(data, 0, data.length, offset ?? 0);
+      // Some file systems have nothing to flush, and say so with an error.
+      await file
+        .datasync()
+        .catch((error: unknown) =>
+          /^(EINVAL|ENOTSUP|ENOSYS)$/.test(errnoOf(error) ?? '') ? undefined : Promise.reject(error),
+        );
+    }),
+  read: (path, offset, length) =>
+    withFile(path, 'r', async (file) => {
+      const { buffer, bytesRead } = await file.read(Buffer.alloc(length), 0, length, offset);
+      return buffer.subarray(0, bytesRead);
+    }),
+  remove: (path) => rm(path, { recursive: true, force: true }),
+  mounts: () => Promise.resolve(readMountTable()),
+  realPath: (path) => realpath(path).catch(() => path),
+  run: (command) => runTool(command),
+};

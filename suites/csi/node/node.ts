@@ -1,0 +1,132 @@
+import { join } from 'node:path/posix';
+import {
+  check,
+  errnoOf,
+  machineLacks,
+  messageOf,
+  needsOption,
+  Skip,
+  Violation,
+} from '../../../harness/model/outcomes.js';
+import type { ScenarioTools } from '../../../harness/model/scenario.js';
+import { isWithin, type MountEntry } from '../../../harness/sandbox/mount-table.js';
+import { once } from '../../../harness/support/pool.js';
+import { TIMED_OUT, within } from '../../../harness/support/wait.js';
+import type { Shared } from '../context.js';
+import type { NodeFiles, PathKind } from './files.js';
+import { checkPath } from './path-commands.js';
+
+/** One scenario's view of the node: its paths, and what the driver has put there. */
+export class Node {
+  readonly files: NodeFiles;
+  readonly #targetFolder = once(() => this.shared.areas.targets.folder(this.defer));
+  #targets = 0;
+
+  /** What `defer` is given runs after the scenario's volumes are gone. */
+  constructor(
+    private readonly shared: Shared,
+    private readonly tools: ScenarioTools,
+    private readonly defer: ScenarioTools['defer'],
+  ) {
+    this.files = shared.files;
+  }
+
+  /** A path to publish at: its folder exists, and it does not. */
+  async target(name = `mount-${++this.#targets}`): Promise<string> {
+    return join(await this.#targetFolder(), name);
+  }
+
+  /** A folder in which the scenario may make what it likes. */
+  async ownFolder(): Promise<string> {
+    const { targets } = this.shared.areas;
+    if (!targets.namesFolders)
+      throw needsOption('--node-exec in place of the path commands, to choose its paths');
+    return targets.folder(this.defer);
+  }
+
+  /** An empty folder to stage at. */
+  stagingFolder(): Promise<string> {
+    return this.shared.areas.staging.folder(this.defer);
+  }
+
+  /** Why we cannot look at what the driver does on the node, if we cannot. */
+  get blindness(): Skip | undefined {
+    const { settings, rights } = this.shared;
+    if (settings.noDataPath) return new Skip('needs-option', 'left out by --no-data-path');
+    if (settings.nodeExec !== undefined) return undefined;
+    if (process.platform !== 'linux')
+      return machineLacks('a Linux mount table', 'give --node-exec, or run on the node');
+    return rights.lacksMounts;
+  }
+
+  /** Throws a skip if a missing mount or folder may only mean that the driver sees other mounts than we do. */
+  doubtView(): void {
+    if (this.shared.settings.nodeExec !== undefined || this.shared.sharesMounts()) return;
+    throw needsOption(
+      "a way into the driver's mount namespace: give --node-exec, or --mount-dir with --no-data-path",
+    );
+  }
+
+  /** Does something to a volume's files, within the deadline and on the record. */
+  async access<Outcome>(
+    action: string,
+    path: string,
+    work: (files: NodeFiles) => Promise<Outcome>,
+  ): Promise<Outcome> {
+    const record = { action, input: path, outcome: 'OK' };
+    this.tools.step(record);
+    try {
+      const outcome = await within(work(this.files), {
+        timeoutMs: this.shared.run.timeoutMs,
+        signal: this.tools.signal,
+      });
+      check(outcome !== TIMED_OUT, `to ${action} ${path}`, 'that it hung');
+      return outcome;
+    } catch (error) {
+      record.outcome = messageOf(error);
+      if (errnoOf(error) === undefined) throw error;
+      if (errnoOf(error) === 'EACCES' && process.getuid?.() !== 0) {
+        throw machineLacks(
+          "the right to use the driver's volumes",
+          'run kubeproof as root, or give --no-data-path',
+        );
+      }
+      throw Object.assign(new Violation(`to ${action} ${path}`, messageOf(error)), { code: errnoOf(error) });
+    }
+  }
+
+  kind(path: string): Promise<PathKind> {
+    const { settings } = this.shared;
+    return settings.checkPathCmd
+      ? checkPath(settings.checkPathCmd, path, settings)
+      : this.access('look at', path, (files) => files.kind(path));
+  }
+
+  /** The mounts stacked on a path, lowest first. */
+  async mountsAt(path: string, below?: 'or below'): Promise<MountEntry[]> {
+    const real = await this.files.realPath(path);
+    const mounts = (await this.files.mounts()).filter(({ target }) =>
+      below ? isWithin(real, target) : target === real,
+    );
+    const outcome =
+      mounts.map(({ fsType, source, options }) => `${source} ${fsType} ${options.join(',')}`).join('; ') ||
+      'no mount';
+    this.tools.step({ action: 'read the mount table at', input: path, outcome });
+    return mounts;
+  }
+
+  /** The size in bytes of the file system or the block device at a path. */
+  async capacity(path: string, block: boolean): Promise<bigint> {
+    const command = block ? ['blockdev', '--getsize64', path] : ['stat', '-f', '-c', '%b %S', path];
+    const numbers = (await this.files.run(command)).trim().split(' ').map(BigInt);
+    const bytes = numbers.reduce((product, factor) => product * factor);
+    this.tools.step({ action: 'measure', input: path, outcome: `${bytes} bytes` });
+    return bytes;
+  }
+
+  /** Runs a program on the node, as a step of the scenario. */
+  run(...command: string[]): Promise<string> {
+    this.tools.step({ action: command.join(' ') });
+    return this.files.run(command);
+  }
+}

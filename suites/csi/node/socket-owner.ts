@@ -1,0 +1,51 @@
+import { readdirSync, readFileSync, readlinkSync, realpathSync } from 'node:fs';
+import type { Endpoint } from '../../../harness/grpc/endpoint.js';
+
+/** /proc changes under us, and hides other users' processes. */
+function tried<Value>(read: () => Value): Value | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
+
+const rowsOf = (table: string): string[][] =>
+  (tried(() => readFileSync(`/proc/net/${table}`, 'utf8')) ?? '')
+    .split('\n')
+    .map((line) => line.trim().split(/\s+/));
+
+function listeningInodes(endpoint: Endpoint): (string | undefined)[] {
+  if ('path' in endpoint) {
+    const real = tried(() => realpathSync(endpoint.path));
+    const isOurs = (path: string): boolean =>
+      path.startsWith('/') && tried(() => realpathSync(path)) === real;
+    return rowsOf('unix')
+      .filter((row) => isOurs(row.slice(7).join(' ')))
+      .map((row) => row[6]);
+  }
+  if (!/^(localhost|127\.[\d.]+|::1)$/.test(endpoint.host)) return [];
+  const port = `:${endpoint.port.toString(16).toUpperCase().padStart(4, '0')}`;
+  const LISTENING = '0A';
+  return [...rowsOf('tcp'), ...rowsOf('tcp6')]
+    .filter((row) => row[1]?.endsWith(port) && row[3] === LISTENING)
+    .map((row) => row[9]);
+}
+
+/** Whether the process that listens there sees the mounts that we see. `undefined` if we cannot find it. */
+export function sharesOurMounts(endpoint: Endpoint): boolean | undefined {
+  const links = new Set(listeningInodes(endpoint).map((inode) => `socket:[${inode}]`));
+  const holdsSocket = (pid: string): boolean =>
+    (tried(() => readdirSync(`/proc/${pid}/fd`)) ?? []).some((fd) =>
+      links.has(tried(() => readlinkSync(`/proc/${pid}/fd/${fd}`)) ?? ''),
+    );
+  const owner =
+    links.size > 0 ? readdirSync('/proc').find((pid) => /^\d+$/.test(pid) && holdsSocket(pid)) : undefined;
+  if (owner === undefined) return undefined;
+  // A port that Docker publishes is held by a proxy, with the driver behind it.
+  if (
+    /^(docker-proxy|socat|ssh|kubectl)$/m.test(tried(() => readFileSync(`/proc/${owner}/comm`, 'utf8')) ?? '')
+  )
+    return false;
+  return tried(() => readlinkSync(`/proc/${owner}/ns/mnt`) === readlinkSync('/proc/self/ns/mnt'));
+}

@@ -1,0 +1,120 @@
+import type { Settings } from '../../harness/model/suite.js';
+import {
+  choice,
+  duration,
+  flag,
+  pairs,
+  path,
+  repeatable,
+  size,
+  text,
+  type OptionSpec,
+} from '../../harness/options/spec.js';
+import type { Inputs } from './input-files.js';
+
+export const SPEC_VERSIONS = [
+  '1.0',
+  '1.1',
+  '1.2',
+  '1.3',
+  '1.4',
+  '1.5',
+  '1.6',
+  '1.7',
+  '1.8',
+  '1.9',
+  '1.10',
+  '1.11',
+  '1.12',
+  '1.13',
+] as const;
+export type SpecVersion = (typeof SPEC_VERSIONS)[number];
+
+/** Also answers to csi-sanity's `--csi.NAME`. */
+function sanity<Value>(name: string, spec: OptionSpec<Value>): OptionSpec<Value> {
+  // To csi-sanity an empty value, such as an unset variable of a CI script, is no value.
+  const parse = (value: string, earlier: Value | undefined): Value =>
+    value === '' || (spec.kind === 'size' && value === '0') ? (earlier as Value) : spec.parse(value, earlier);
+  return { ...spec, parse, aliases: [`csi.${name}`], help: `${spec.help} [--csi.${name}]` };
+}
+
+const version = choice(
+  SPEC_VERSIONS,
+  'hold the driver only to the rules of this version of the specification',
+);
+
+export const options = {
+  endpoint: sanity('endpoint', text('ADDR', 'a running driver: unix:///PATH or tcp://HOST:PORT')),
+  controllerEndpoint: sanity(
+    'controllerendpoint',
+    text('ADDR', 'where the controller listens, if apart from the node'),
+  ),
+  profile: choice(['sanity'], 'run only what csi-sanity checks'),
+  spec: {
+    ...version,
+    placeholder: 'VERSION',
+    parse: (value: string) => version.parse(value.replace(/^v?(\d+\.\d+)(\.\d+)?$/, '$1'), undefined),
+  },
+  startupTimeout: duration('how long the driver may take to listen and be ready'),
+  noSandbox: flag("launch the driver in the host's own namespaces"),
+
+  secrets: sanity('secrets', path('FILE', "secrets for all calls, or for each as in csi-sanity's file")),
+  wrongSecrets: path('FILE', 'secrets that the backend must turn down'),
+  parameter: pairs('a parameter of new volumes'),
+  parameters: sanity('testvolumeparameters', path('FILE', 'parameters of new volumes, or a StorageClass')),
+  otherParameter: pairs('a valid parameter that makes a volume incompatible with the usual one'),
+  mutableParameter: pairs('a valid mutable parameter'),
+  mutableParameters: sanity('testvolumemutableparameters', path('FILE', 'valid mutable parameters')),
+  snapshotParameter: pairs('a parameter of new snapshots'),
+  snapshotParameters: sanity('testsnapshotparameters', path('FILE', 'parameters of new snapshots')),
+  size: sanity(
+    'testvolumesize',
+    size('the size of new volumes (default: the least of 32Mi, 1Gi, 10Gi… that works)'),
+  ),
+  expandSize: sanity('testvolumeexpandsize', size('the size to expand to (default: double)')),
+  accessType: sanity('testvolumeaccesstype', choice(['mount', 'block'], 'test only this access type')),
+  fsType: text('TYPE', 'the file system to ask for'),
+
+  volumeId: repeatable(text('ID', 'a volume that exists beforehand; it is never deleted or resized')),
+  volumeContext: pairs('the context of those volumes'),
+  missingVolumeId: text('ID', 'a well-formed ID of no volume'),
+  missingSnapshotId: text('ID', 'a well-formed ID of no snapshot'),
+  missingNodeId: text('ID', 'a well-formed ID of no node'),
+  nodeId: text('ID', 'the node to attach to, where there is no node service to ask'),
+  otherNodeId: text('ID', 'a second node to attach to'),
+  otherTopology: pairs('a segment of a second topology that has storage'),
+  testAttachLimit: sanity('testnodevolumeattachlimit', flag("fill all of the node's attachment slots")),
+
+  noDataPath: flag('never look at mounts or data'),
+  nodeExec: text('PREFIX', "runs a command in the driver's mount namespace, such as 'docker exec NAME'"),
+  mountDir: sanity('mountdir', text('DIR', 'where on the node to publish')),
+  stagingDir: sanity('stagingdir', text('DIR', 'where on the node to stage')),
+  createMountPathCmd: sanity(
+    'createmountpathcmd',
+    text('PROGRAM', 'makes a folder to publish in, and prints its path'),
+  ),
+  createStagingPathCmd: sanity(
+    'createstagingpathcmd',
+    text('PROGRAM', 'makes a folder to stage at, and prints its path'),
+  ),
+  removeMountPathCmd: sanity('removemountpathcmd', text('PROGRAM', 'removes a folder to publish in')),
+  removeStagingPathCmd: sanity('removestagingpathcmd', text('PROGRAM', 'removes a folder to stage at')),
+  checkPathCmd: sanity(
+    'checkpathcmd',
+    text('PROGRAM', 'prints file, directory, not_found or other for a path'),
+  ),
+  createPathCmdTimeout: sanity('createpathcmdtimeout', duration('for the programs that make folders')),
+  removePathCmdTimeout: sanity('removepathcmdtimeout', duration('for the programs that remove folders')),
+  checkPathCmdTimeout: sanity('checkpathcmdtimeout', duration('for the program that checks a path')),
+  sanityFocus: {
+    ...repeatable(text('REGEXP', "run only what csi-sanity's matching specs check [--ginkgo.focus]")),
+    aliases: ['ginkgo.focus'],
+  },
+  sanitySkip: {
+    ...repeatable(text('REGEXP', "leave out what csi-sanity's matching specs check [--ginkgo.skip]")),
+    aliases: ['ginkgo.skip'],
+  },
+};
+
+export type CsiOptions = Settings<typeof options>;
+export type CsiSettings = CsiOptions & { inputs: Inputs };

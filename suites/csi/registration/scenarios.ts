@@ -1,0 +1,109 @@
+// What Kubernetes asks of a driver before it registers it, beyond the CSI specification.
+import {
+  objectionToLabels,
+  objectionToName,
+  objectionToNodeId,
+  objectionToReservedKeys,
+} from '../../../fakes/kubelet-registrar/objections.js';
+import { notApplicable, Skip, Violation } from '../../../harness/model/outcomes.js';
+import type { Source } from '../../../harness/model/result.js';
+import type { Scenario } from '../../../harness/model/scenario.js';
+import type { CsiContext } from '../context.js';
+import { describeKubelets, refusalOfPath } from './kubelets.js';
+
+const kubernetes = (title: string, page: string): Source => ({
+  title: `Kubernetes, ${title}`,
+  url: `https://kubernetes.io/docs/${page}`,
+});
+const CSI_NODE = kubernetes('CSINode', 'reference/kubernetes-api/config-and-storage-resources/csi-node-v1/');
+
+function expectNo(objection: string | undefined, expected: string): void {
+  if (objection) throw new Violation(expected, `that ${objection}`);
+}
+
+async function segmentsOf({ requireAnswers, profile }: CsiContext): Promise<Record<string, string>> {
+  await requireAnswers('NodeGetInfo');
+  const segments = profile.reply('NodeGetInfo')?.accessibleTopology?.segments ?? {};
+  if (Object.keys(segments).length === 0) throw notApplicable('NodeGetInfo gives no topology');
+  return segments;
+}
+
+export const registrationScenarios: Scenario<CsiContext>[] = [
+  {
+    id: 'csi/registration/name',
+    level: 'interop',
+    title: "A kubelet can record the driver's name in its CSINode",
+    source: CSI_NODE,
+    catches: ['name-has-empty-label', 'name-has-underscore', 'name-is-too-long'],
+    async run({ requireAnswers, profile }) {
+      await requireAnswers('NodeGetCapabilities', 'GetPluginInfo');
+      expectNo(
+        objectionToName(profile.reply('GetPluginInfo')?.name ?? ''),
+        'a name that the API server takes',
+      );
+    },
+  },
+  {
+    id: 'csi/registration/node-id',
+    level: 'interop',
+    title: 'A kubelet gets a node ID that it can record',
+    source: CSI_NODE,
+    catches: ['node-info-left-out'],
+    about:
+      'CSI lets a driver that attaches nothing leave NodeGetInfo out, but a kubelet refuses to register it.',
+    async run({ requireAnswers, profile }) {
+      await requireAnswers('NodeGetCapabilities');
+      const absence = profile.failure('NodeGetInfo');
+      if (absence instanceof Skip && absence.reason === 'not-advertised')
+        throw new Violation('an answer to NodeGetInfo, which every kubelet calls', 'UNIMPLEMENTED');
+      await requireAnswers('NodeGetInfo');
+      expectNo(
+        objectionToNodeId(profile.reply('NodeGetInfo')?.nodeId ?? ''),
+        'a node ID that the API server takes',
+      );
+    },
+  },
+  {
+    id: 'csi/registration/topology-labels',
+    level: 'interop',
+    title: "A kubelet can turn the node's topology into labels",
+    source: kubernetes('Labels', 'concepts/overview/working-with-objects/labels/#syntax-and-character-set'),
+    catches: ['topology-prefix-has-empty-label', 'topology-key-is-invalid'],
+    run: async (context) =>
+      expectNo(objectionToLabels(await segmentsOf(context)), 'segments that are valid labels'),
+  },
+  {
+    id: 'csi/registration/topology-not-reserved',
+    level: 'interop',
+    title: 'No topology key is one that a kubelet is forbidden to set',
+    source: kubernetes(
+      'NodeRestriction',
+      'reference/access-authn-authz/admission-controllers/#noderestriction',
+    ),
+    catches: ['topology-key-reserved'],
+    about: 'The well-known zone, region and host name keys pass, as do those under node.kubernetes.io.',
+    run: async (context) =>
+      expectNo(objectionToReservedKeys(await segmentsOf(context)), 'keys that a kubelet may set'),
+  },
+  {
+    id: 'csi/registration/old-kubelets',
+    level: 'interop',
+    title:
+      "The driver answers or refuses a socket's path as :authority, as kubelets up to 1.25 send it, and lives on",
+    source: { title: 'kubernetes#108254', url: 'https://github.com/kubernetes/kubernetes/issues/108254' },
+    catches: ['crashes-on-path-authority'],
+    about:
+      "The fault is in those kubelets, so a server that refuses them, as nghttp2 and Rust's h2 do, passes. The " +
+      "report's table then says which kubelets can register the driver. Later ones send localhost, as all other scenarios do.",
+    alone: true,
+    async run(context) {
+      await context.requireAnswers('NodeGetCapabilities');
+      // In case the call below cannot be made.
+      if (context.profile.failure('NodeGetInfo')) describeKubelets(context, false);
+      await context.requireAnswers('NodeGetInfo');
+      const refusal = await refusalOfPath(context);
+      describeKubelets(context, refusal !== undefined);
+      return refusal && `kubelets up to 1.25 cannot register it: ${refusal}`;
+    },
+  },
+];

@@ -1,0 +1,306 @@
+// A volume that was made for one access type is asked for as the other. Some volumes are both, so OK is an
+// answer too, but then the volume has to work that way.
+import type { Code } from '../../../harness/grpc/status.js';
+import { check, notApplicable, Violation } from '../../../harness/model/outcomes.js';
+import { AccessMode, type Rpc } from '../../../harness/protocol/csi.js';
+import type { CsiContext } from '../context.js';
+import {
+  capabilityOf,
+  describeUsage,
+  otherType,
+  UNDEFINED_MODE,
+  type Usage,
+} from '../fixtures/capability.js';
+import { Owner } from '../fixtures/owners.js';
+import type { TestVolume } from '../fixtures/volume.js';
+import { section, type CsiScenario } from '../scenario.js';
+
+const CONFIRMS = 'csi/validate/confirms';
+const ONLY_USABLE = 'csi/validate/confirms-only-usable';
+const CONFLICT: Code[] = ['ALREADY_EXISTS', 'FAILED_PRECONDITION', 'INVALID_ARGUMENT'];
+const EXCEEDS: Code[] = ['FAILED_PRECONDITION', 'INVALID_ARGUMENT'];
+
+async function confirms(
+  t: CsiContext,
+  volume: TestVolume,
+  capabilities = [volume.capability],
+): Promise<boolean> {
+  const { messages } = await t.csi.expect(
+    'ValidateVolumeCapabilities',
+    volume.validateRequest(capabilities),
+    ['OK', 'INVALID_ARGUMENT'],
+  );
+  return messages[0]?.confirmed !== undefined;
+}
+
+/** Whether the driver itself says that the volume lacks the other access type. */
+async function lacksOtherType(t: CsiContext, volume: TestVolume): Promise<boolean> {
+  return t.given(
+    CONFIRMS,
+    async () => (await confirms(t, volume)) && !(await confirms(t, volume, [volume.otherCapability])),
+  );
+}
+
+async function mustWorkAsOtherType(t: CsiContext, volume: TestVolume, claim: string): Promise<void> {
+  const type = otherType(volume.usage.type);
+  const barred = t.volumes.barred(type);
+  if (barred) throw barred;
+  await t.after(Owner.publish, type === 'block' ? Owner.device : Owner.mounted);
+  volume.usage = { ...volume.usage, type };
+  try {
+    await volume.attach({});
+    await volume.stage({});
+    const publication = await volume.publish({});
+    if (!t.node.blindness) await publication.mustBeInPlace();
+  } catch (error) {
+    if (!(error instanceof Violation) || error.details.fatal) throw error;
+    throw new Violation(
+      `a refusal, or a volume that works as a ${type} volume, from ${claim}`,
+      `OK, and then ${error.seen}`,
+    );
+  }
+}
+
+async function refusesOrDelivers(
+  t: CsiContext,
+  volume: TestVolume,
+  rpc: Rpc,
+  request: object,
+  refusals: Code[],
+): Promise<void> {
+  const { code } = await t.csi.expect(rpc, request, [...refusals, 'OK'], 'for the other access type');
+  if (code !== 'OK') return;
+  check(
+    !(await lacksOtherType(t, volume)),
+    `${refusals[0]} from ${rpc} for an access type that the volume lacks`,
+    'OK',
+  );
+  await mustWorkAsOtherType(t, volume, rpc);
+}
+
+/** For the calls where the capability is only a hint, and OK proves nothing that we could try. */
+async function refusesLackedType(
+  t: CsiContext,
+  volume: TestVolume,
+  rpc: Rpc,
+  request: object,
+): Promise<void> {
+  if (!(await lacksOtherType(t, volume)))
+    throw notApplicable('the driver does not say that the volume lacks the other access type');
+  await t.csi.expect(
+    rpc,
+    { ...request, volumeCapability: volume.otherCapability },
+    ['INVALID_ARGUMENT'],
+    'for an access type that the volume lacks',
+  );
+}
+
+export const capabilityScenarios: CsiScenario[] = [
+  ...section('ValidateVolumeCapabilities', [
+    {
+      id: CONFIRMS,
+      title: 'ValidateVolumeCapabilities answers, and confirms no other capabilities than it was asked about',
+      catches: ['validate-fails', 'validate-confirms-something-else'],
+      async run(t) {
+        const volume = await t.volumes.any();
+        const { confirmed } = await t.csi.ok('ValidateVolumeCapabilities', volume.validateRequest());
+        const found =
+          confirmed?.volumeCapabilities.map(({ accessType, accessMode }) =>
+            describeUsage({ type: accessType.case ?? 'mount', mode: accessMode?.mode ?? 0 }),
+          ) ?? [];
+        check(
+          found.length === 0 || found.includes(describeUsage(volume.usage)),
+          `a confirmation of ${describeUsage(volume.usage)}`,
+          found.join(', '),
+        );
+      },
+    },
+    {
+      id: 'csi/validate/agrees-with-create',
+      level: 'should',
+      title: 'A volume is confirmed for the capability that it was created with',
+      about: 'It tries every access type and mode, and the report lists those that the driver creates.',
+      needs: ['CreateVolume'],
+      catches: ['validate-confirms-nothing'],
+      async run(t) {
+        await t.volumes.defaults();
+        const supported: string[] = [];
+        let unconfirmed: Usage | undefined;
+        for (const type of (['mount', 'block'] as const).filter(
+          (candidate) => !t.volumes.barred(candidate),
+        )) {
+          for (const mode of Object.values(AccessMode).filter(
+            (value): value is AccessMode => typeof value === 'number' && value > 0,
+          )) {
+            const volume = await t.volumes.ifSupported({ type, mode });
+            if (!volume) continue;
+            supported.push(`${type} ${AccessMode[mode]}`);
+            if (!(await t.given(CONFIRMS, () => confirms(t, volume)))) unconfirmed ??= volume.usage;
+            await volume.delete();
+          }
+        }
+        t.shared.run.describe({ facts: { 'access modes': supported } });
+        check(
+          !unconfirmed,
+          `a confirmation of ${unconfirmed && describeUsage(unconfirmed)}, which the volume was created for`,
+          'none',
+        );
+      },
+    },
+    {
+      id: 'csi/validate/unsupported-capability',
+      title: 'An access mode that the driver cannot know is not confirmed, alone or beside a good one',
+      catches: ['validate-confirms-any-mode'],
+      async run(t) {
+        const volume = await t.volumes.any();
+        const undefinedMode = capabilityOf({ ...volume.usage, mode: UNDEFINED_MODE });
+        await t.given(CONFIRMS, () => confirms(t, volume));
+        for (const capabilities of [[undefinedMode], [volume.capability, undefinedMode]]) {
+          const { messages } = await t.csi.expect(
+            'ValidateVolumeCapabilities',
+            volume.validateRequest(capabilities),
+            ['OK', 'INVALID_ARGUMENT'],
+          );
+          check(!messages[0]?.confirmed, 'no confirmation of an undefined access mode', 'a confirmation');
+        }
+      },
+    },
+    {
+      id: ONLY_USABLE,
+      title: 'A volume that is confirmed for the other access type can be published as that',
+      needs: ['CreateVolume'],
+      catches: ['validate-confirms-any-type'],
+      async run(t) {
+        const volume = await t.volumes.create();
+        if (await t.given(CONFIRMS, () => confirms(t, volume, [volume.otherCapability])))
+          await mustWorkAsOtherType(t, volume, 'ValidateVolumeCapabilities');
+      },
+    },
+  ]),
+  ...section('CreateVolume', [
+    {
+      id: 'csi/create-volume/conflicting-capability',
+      title: 'The same name with an access type that the volume lacks is ALREADY_EXISTS',
+      catches: ['create-ignores-capability-conflict'],
+      async run(t) {
+        const volume = await t.volumes.create();
+        const request = { ...volume.request, volumeCapabilities: [volume.otherCapability] };
+        await t.unlessFailed('csi/create-volume/repeated', () =>
+          refusesOrDelivers(t, volume, 'CreateVolume', request, ['ALREADY_EXISTS', 'INVALID_ARGUMENT']),
+        );
+      },
+    },
+  ]),
+  ...section('ControllerPublishVolume', [
+    {
+      id: 'csi/attach/conflicting-capability',
+      title: 'Attaching again with an access type that the volume lacks is refused',
+      catches: ['attach-ignores-capability-conflict'],
+      async run(t) {
+        const volume = await t.volumes.create();
+        await volume.attach();
+        await refusesOrDelivers(
+          t,
+          volume,
+          'ControllerPublishVolume',
+          { ...(await volume.attachRequest()), volumeCapability: volume.otherCapability },
+          CONFLICT,
+        );
+      },
+    },
+  ]),
+  ...section('NodeStageVolume', [
+    {
+      id: 'csi/stage/exceeds-capabilities',
+      title: 'Staging with an access type that the volume lacks is refused',
+      catches: ['stage-ignores-capability'],
+      async run(t) {
+        await t.after(Owner.stage);
+        const volume = await t.volumes.create();
+        await volume.attach();
+        await refusesOrDelivers(
+          t,
+          volume,
+          'NodeStageVolume',
+          { ...(await volume.stageRequest()), volumeCapability: volume.otherCapability },
+          EXCEEDS,
+        );
+      },
+    },
+    {
+      id: 'csi/stage/conflicting-capability',
+      title: 'Staging again at the same path with an access type that the volume lacks is refused',
+      catches: ['stage-ignores-capability-conflict'],
+      async run(t) {
+        const volume = await t.volumes.create();
+        await volume.stage();
+        await refusesOrDelivers(
+          t,
+          volume,
+          'NodeStageVolume',
+          { ...(await volume.stageRequest()), volumeCapability: volume.otherCapability },
+          CONFLICT,
+        );
+      },
+    },
+  ]),
+  ...section('NodePublishVolume', [
+    {
+      id: 'csi/publish/exceeds-capabilities',
+      title: 'Publishing with an access type that the volume lacks is refused',
+      catches: ['publish-ignores-capability'],
+      async run(t) {
+        await t.after(Owner.publish);
+        const volume = await t.volumes.create();
+        await volume.stage();
+        await refusesOrDelivers(
+          t,
+          volume,
+          'NodePublishVolume',
+          { ...(await volume.publishRequest()), volumeCapability: volume.otherCapability },
+          EXCEEDS,
+        );
+      },
+    },
+    {
+      id: 'csi/publish/conflicting-capability',
+      title: 'Publishing again at the same path with the other access type is refused',
+      catches: ['publish-ignores-capability-conflict'],
+      async run({ csi, volumes }) {
+        const volume = await volumes.any();
+        const { request } = await volume.publish();
+        await csi.expect(
+          'NodePublishVolume',
+          { ...request, volumeCapability: volume.otherCapability },
+          CONFLICT,
+          'for the same path and the other access type',
+        );
+      },
+    },
+  ]),
+  ...section('ControllerExpandVolume', [
+    {
+      id: 'csi/expand/exceeds-capabilities',
+      title: 'Expanding with an access type that the volume lacks is INVALID_ARGUMENT',
+      since: '1.2',
+      catches: ['expand-ignores-capability'],
+      async run(t) {
+        const volume = await t.volumes.create();
+        await refusesLackedType(t, volume, 'ControllerExpandVolume', volume.expandRequest());
+      },
+    },
+  ]),
+  ...section('NodeExpandVolume', [
+    {
+      id: 'csi/node-expand/exceeds-capabilities',
+      title: 'Expanding on the node with an access type that the volume lacks is INVALID_ARGUMENT',
+      since: '1.2',
+      catches: ['node-expand-ignores-capability'],
+      async run(t) {
+        await t.after(Owner.nodeExpand);
+        const volume = await t.volumes.create();
+        await refusesLackedType(t, volume, 'NodeExpandVolume', (await volume.publish()).expandRequest);
+      },
+    },
+  ]),
+];

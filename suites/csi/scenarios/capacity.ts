@@ -1,0 +1,75 @@
+import { notApplicable, check } from '../../../harness/model/outcomes.js';
+import type { Request } from '../../../harness/protocol/csi.js';
+import type { CsiContext } from '../context.js';
+import { capabilityOf, otherType } from '../fixtures/capability.js';
+import { candidateUsages } from '../fixtures/defaults.js';
+import { section, type CsiScenario } from '../scenario.js';
+
+const ANSWERS = 'csi/capacity/answers';
+
+async function likeOurVolumes(t: CsiContext): Promise<Request<'GetCapacity'>> {
+  const { settings, profile } = t;
+  const usage = profile.serves('CreateVolume') ? (await t.volumes.defaults()).usage : candidateUsages(t)[0]!;
+  return {
+    volumeCapabilities: [capabilityOf(usage)],
+    parameters: { ...settings.inputs.parameters, ...settings.parameter },
+    accessibleTopology: profile.nodeTopology && { segments: profile.nodeTopology },
+  };
+}
+
+export const capacityScenarios: CsiScenario[] = section('GetCapacity', [
+  {
+    id: ANSWERS,
+    title: 'GetCapacity answers, with and without its optional fields',
+    catches: ['capacity-needs-capabilities'],
+    async run(t) {
+      const full = await likeOurVolumes(t);
+      await t.csi.ok('GetCapacity', full);
+      await t.csi.ok('GetCapacity', { parameters: full.parameters }, 'without capabilities and topology');
+    },
+  },
+  {
+    id: 'csi/capacity/unsupported-capability',
+    title: 'There is no capacity for an access type that the driver does not create',
+    needs: ['CreateVolume'],
+    catches: ['capacity-ignores-capabilities'],
+    async run(t) {
+      const { usage } = await t.volumes.defaults();
+      const other = { ...usage, type: otherType(usage.type) };
+      const barred = t.volumes.barred(other.type);
+      if (barred) throw barred;
+      if (await t.volumes.ifSupported(other)) throw notApplicable('the driver creates both access types');
+      const request = { ...(await likeOurVolumes(t)), volumeCapabilities: [capabilityOf(other)] };
+      const { messages } = await t.csi.expect('GetCapacity', request, ['OK', 'INVALID_ARGUMENT']);
+      const available = messages[0]?.availableCapacity ?? 0n;
+      check(
+        available <= 0n,
+        `no capacity for ${other.type} volumes, which CreateVolume refuses`,
+        `${available} bytes`,
+      );
+    },
+  },
+  {
+    id: 'csi/capacity/maximum-size',
+    title: 'A volume above maximum_volume_size is refused',
+    since: '1.4',
+    needs: ['CreateVolume'],
+    catches: ['capacity-understates-maximum'],
+    async run(t) {
+      const request = await likeOurVolumes(t);
+      const { maximumVolumeSize: largest } = await t.given(ANSWERS, () => t.csi.ok('GetCapacity', request));
+      if (!largest || largest < 0n || largest > 2n ** 60n)
+        throw notApplicable('the driver names no largest size');
+      // The maximum may be what is free just now, so the request is well above it.
+      const tooLarge = await t.volumes.request({ capacityRange: { requiredBytes: 4n * largest } });
+      await t.unlessFailed('csi/create-volume/huge-size', () =>
+        t.csi.expect(
+          'CreateVolume',
+          tooLarge,
+          ['OUT_OF_RANGE', 'RESOURCE_EXHAUSTED'],
+          'for a size above maximum_volume_size',
+        ),
+      );
+    },
+  },
+]);

@@ -1,0 +1,347 @@
+import { check, needsOption, notApplicable } from '../../../harness/model/outcomes.js';
+import { AccessMode } from '../../../harness/protocol/csi.js';
+import { allEnded } from '../../../harness/support/pool.js';
+import type { CsiContext } from '../context.js';
+import { capabilityOf, UNDEFINED_MODE } from '../fixtures/capability.js';
+import { listVolumeIds } from '../fixtures/listing.js';
+import { madeUpId } from '../fixtures/names.js';
+import { Owner } from '../fixtures/owners.js';
+import type { TestVolume } from '../fixtures/volume.js';
+import { section, type CsiScenario } from '../scenario.js';
+
+const NO_SUCH_PARAMETER = { 'kubeproof-no-such-parameter': 'true' };
+
+/** A refusal is fine. A volume has to be in the range, unless its size is unknown. */
+async function checkRange(t: CsiContext, requiredBytes: bigint, limitBytes: bigint): Promise<void> {
+  const volume = await t.volumes.createUnless(['OUT_OF_RANGE', 'RESOURCE_EXHAUSTED'], {
+    capacityRange: { requiredBytes, limitBytes },
+  });
+  const size = volume?.info.capacityBytes ?? 0n;
+  check(size <= 0n || size >= requiredBytes, `a capacity of at least ${requiredBytes} bytes`, String(size));
+  check(size <= limitBytes || limitBytes === 0n, `a capacity of at most ${limitBytes} bytes`, String(size));
+}
+
+async function withKnownSize(t: CsiContext): Promise<TestVolume> {
+  const volume = await t.volumes.create();
+  if (volume.info.capacityBytes <= 0n)
+    throw notApplicable('the driver does not know the size of its volumes');
+  return volume;
+}
+
+export const createVolumeScenarios: CsiScenario[] = section('CreateVolume', [
+  {
+    id: 'csi/create-volume/without-capacity',
+    title: 'The capacity range may be left out',
+    catches: ['create-needs-capacity'],
+    async run({ volumes }) {
+      await volumes.createUnless(['RESOURCE_EXHAUSTED'], { capacityRange: undefined });
+    },
+  },
+  {
+    id: 'csi/create-volume/at-least-required',
+    title: 'A volume has at least the required size, also where that is not a round number',
+    catches: ['create-rounds-down'],
+    async run(t) {
+      const { size } = await t.volumes.create();
+      await checkRange(t, size, 0n);
+      await checkRange(t, size + 1n, 0n);
+    },
+  },
+  {
+    id: 'csi/create-volume/at-most-limit',
+    title: 'A volume is no larger than the limit, or is refused with OUT_OF_RANGE',
+    catches: ['create-rounds-past-limit'],
+    async run(t) {
+      const { size } = await t.volumes.create();
+      await checkRange(t, size + 1n, size + 1n);
+      await checkRange(t, size, size);
+      await checkRange(t, 0n, size);
+    },
+  },
+  {
+    id: 'csi/create-volume/limit-below-required',
+    title: 'A limit below the required size is refused',
+    catches: ['create-ignores-impossible-range'],
+    async run({ csi, volumes }) {
+      const { size } = await volumes.defaults();
+      await csi.expect(
+        'CreateVolume',
+        await volumes.request({ capacityRange: { requiredBytes: 2n * size, limitBytes: size } }),
+        ['OUT_OF_RANGE', 'INVALID_ARGUMENT'],
+      );
+    },
+  },
+  {
+    id: 'csi/create-volume/negative-size',
+    title: 'A negative size is refused',
+    catches: ['create-accepts-negative-size'],
+    async run({ csi, volumes }) {
+      const { size } = await volumes.defaults();
+      for (const capacityRange of [{ requiredBytes: -size }, { requiredBytes: size, limitBytes: -size }]) {
+        await csi.expect('CreateVolume', await volumes.request({ capacityRange }), [
+          'INVALID_ARGUMENT',
+          'OUT_OF_RANGE',
+        ]);
+      }
+    },
+  },
+  {
+    id: 'csi/create-volume/huge-size',
+    title: 'A request for 4 PiB is refused, or gets that much',
+    catches: ['create-caps-size'],
+    async run({ csi, volumes }) {
+      const requiredBytes = 2n ** 52n;
+      const { messages } = await csi.call(
+        'CreateVolume',
+        await volumes.request({ capacityRange: { requiredBytes } }),
+      );
+      const size = messages[0]?.volume?.capacityBytes ?? 0n;
+      check(
+        size === 0n || size >= requiredBytes,
+        `an error, or a capacity of at least ${requiredBytes} bytes`,
+        String(size),
+      );
+    },
+  },
+  {
+    id: 'csi/create-volume/unsupported-capability',
+    title: 'An access mode that the driver cannot know is refused',
+    catches: ['create-accepts-any-capability'],
+    async run({ csi, volumes }) {
+      await csi.expect(
+        'CreateVolume',
+        await volumes.request({}, { mode: UNDEFINED_MODE }),
+        ['INVALID_ARGUMENT'],
+        'for an undefined access mode',
+      );
+    },
+  },
+  {
+    id: 'csi/create-volume/every-capability-counts',
+    title: 'One unsupported capability among several is enough for a refusal',
+    catches: ['create-checks-first-capability-only'],
+    async run(t) {
+      const { usage } = await t.volumes.defaults();
+      const request = await t.volumes.request({
+        volumeCapabilities: [capabilityOf(usage), capabilityOf({ ...usage, mode: UNDEFINED_MODE })],
+      });
+      await t.unlessFailed('csi/create-volume/unsupported-capability', () =>
+        t.csi.expect('CreateVolume', request, ['INVALID_ARGUMENT'], 'for an undefined second access mode'),
+      );
+    },
+  },
+  {
+    id: 'csi/create-volume/single-node-writer-stays',
+    title: 'A driver with the newer single-node modes still takes SINGLE_NODE_WRITER',
+    needs: ['controller SINGLE_NODE_MULTI_WRITER'],
+    catches: ['create-refuses-old-mode'],
+    async run({ volumes }) {
+      await volumes.create({}, { mode: AccessMode.SINGLE_NODE_WRITER });
+    },
+  },
+  {
+    id: 'csi/create-volume/compatible-repeat',
+    title: 'The same name with another range that the volume is in gives that volume',
+    catches: ['create-wants-equal-size'],
+    async run(t) {
+      const { request, id, size } = await withKnownSize(t);
+      const wider = {
+        ...request,
+        capacityRange: { requiredBytes: request?.capacityRange?.requiredBytes, limitBytes: 4n * size },
+      };
+      await t.unlessFailed('csi/create-volume/repeated', async () => {
+        const { volume } = await t.csi.ok(
+          'CreateVolume',
+          wider,
+          'for a range that the existing volume is in',
+        );
+        check(volume?.volumeId === id, `the volume ${id} again`, `${volume?.volumeId}`);
+      });
+    },
+  },
+  {
+    id: 'csi/create-volume/conflicting-size',
+    title: 'The same name with a larger size is ALREADY_EXISTS',
+    catches: ['create-ignores-size-conflict'],
+    async run(t) {
+      const { request, size } = await withKnownSize(t);
+      const larger = { ...request, capacityRange: { requiredBytes: 2n * size } };
+      const { code } = await t.csi.expect(
+        'CreateVolume',
+        larger,
+        ['ALREADY_EXISTS', 'OUT_OF_RANGE'],
+        'for an existing name and a larger size',
+      );
+      if (code === 'ALREADY_EXISTS') return;
+      const fresh = await t.volumes.createUnless(['OUT_OF_RANGE'], { capacityRange: larger.capacityRange });
+      check(!fresh, 'ALREADY_EXISTS, since a new volume can have that size', code);
+    },
+  },
+  {
+    id: 'csi/create-volume/conflicting-limit',
+    title: 'The same name with a limit below its size is ALREADY_EXISTS',
+    catches: ['create-ignores-limit-conflict'],
+    async run(t) {
+      const { size } = await withKnownSize(t);
+      const large = await t.volumes.createUnless(['OUT_OF_RANGE', 'RESOURCE_EXHAUSTED'], {
+        capacityRange: { requiredBytes: 2n * size },
+      });
+      if (!large) throw needsOption('a --size that the driver can double');
+      const smaller = { ...large.request, capacityRange: { requiredBytes: size, limitBytes: size } };
+      await t.csi.expect(
+        'CreateVolume',
+        smaller,
+        ['ALREADY_EXISTS'],
+        'for an existing name and a limit below its size',
+      );
+    },
+  },
+  {
+    id: 'csi/create-volume/conflicting-parameters',
+    title: 'The same name with an incompatible parameter is ALREADY_EXISTS',
+    about:
+      'Only the driver knows which parameters matter, so this needs --other-parameter. Without it, a label changes, which may be refused or ignored, but must not give a second volume.',
+    catches: ['create-ignores-parameter-conflict'],
+    async run(t) {
+      const { otherParameter } = t.settings;
+      const label = (value: string): Record<string, string> =>
+        otherParameter ? {} : { 'csi.storage.k8s.io/pvc/name': value };
+      const { parameters } = await t.volumes.request();
+      const first = await t.volumes.createUnless(otherParameter ? [] : ['INVALID_ARGUMENT'], {
+        parameters: { ...parameters, ...label('first') },
+      });
+      if (!first) throw notApplicable('the driver takes no labels, and no --other-parameter is given');
+      const other = {
+        ...first.request,
+        parameters: { ...parameters, ...label('second'), ...otherParameter },
+      };
+      const { messages } = await t.csi.expect(
+        'CreateVolume',
+        other,
+        otherParameter ? ['ALREADY_EXISTS'] : ['ALREADY_EXISTS', 'OK'],
+        'for an existing name and other parameters',
+      );
+      const again = messages[0]?.volume?.volumeId ?? first.id;
+      await t.unlessFailed('csi/create-volume/repeated', async () =>
+        check(again === first.id, `ALREADY_EXISTS, or the volume ${first.id}`, `the volume ${again}`),
+      );
+    },
+  },
+  {
+    id: 'csi/create-volume/failure-leaves-nothing',
+    title: 'A refused creation leaves its name free',
+    catches: ['failed-create-keeps-name'],
+    async run(t) {
+      const request = await t.volumes.request();
+      const snapshotId = t.settings.missingSnapshotId ?? madeUpId();
+      const doomed = {
+        ...request,
+        volumeContentSource: { type: { case: 'snapshot' as const, value: { snapshotId } } },
+      };
+      for (const when of ['for a snapshot that does not exist', 'again for a snapshot that does not exist']) {
+        await t.unlessFailed('csi/restore/unknown-source', () => t.csi.fails('CreateVolume', doomed, when));
+      }
+      await t.csi.ok('CreateVolume', request, 'for a name whose first creation was refused');
+    },
+  },
+  {
+    id: 'csi/create-volume/name-after-delete',
+    title: 'The name of a deleted volume makes a new one, which the driver knows',
+    catches: ['create-returns-deleted-volume'],
+    async run(t) {
+      await t.after(Owner.deleted);
+      const old = await t.volumes.create();
+      await old.delete();
+      const capacityRange = { requiredBytes: old.size };
+      const fresh = await t.eventually(() => t.volumes.create({ name: old.request?.name, capacityRange }));
+      const { code } = await t.csi.call('ValidateVolumeCapabilities', fresh.validateRequest());
+      check(
+        code !== 'NOT_FOUND',
+        `volume ${fresh.id} to exist after CreateVolume`,
+        'NOT_FOUND from ValidateVolumeCapabilities',
+      );
+    },
+  },
+  {
+    id: 'csi/create-volume/many-at-once',
+    title: 'Volumes that are created at the same time get IDs of their own, and none is lost',
+    catches: ['concurrent-creates-share-an-id'],
+    alone: true,
+    async run(t) {
+      await t.volumes.defaults();
+      const ids = (await allEnded(Array.from({ length: 6 }, () => t.volumes.create({})))).map(({ id }) => id);
+      check(new Set(ids).size === ids.length, `${ids.length} different IDs`, ids.join(', '));
+      if (!t.profile.serves('ListVolumes')) return;
+      await t.unlessFailed('csi/list-volumes/lists', () =>
+        t.eventually(async () => {
+          const listed = await listVolumeIds(t);
+          const lost = ids.filter((id) => !listed.includes(id));
+          check(lost.length === 0, 'all of them in ListVolumes', `no ${lost.join(', ')}`);
+        }),
+      );
+    },
+  },
+  {
+    id: 'csi/create-volume/with-mutable-parameters',
+    title:
+      'A driver with MODIFY_VOLUME takes mutable parameters at creation, and the volume can still be modified',
+    needs: ['ControllerModifyVolume'],
+    catches: ['create-refuses-mutable-parameters'],
+    async run({ volumes }) {
+      const plain = await volumes.create();
+      await plain.modify();
+      await (await volumes.create({ mutableParameters: plain.modifyRequest().mutableParameters })).modify();
+    },
+  },
+  {
+    id: 'csi/create-volume/invalid-mutable-parameter',
+    title: 'An unknown mutable parameter at creation is INVALID_ARGUMENT',
+    needs: ['ControllerModifyVolume'],
+    catches: ['create-accepts-any-mutable-parameter'],
+    async run({ csi, volumes }) {
+      await csi.expect(
+        'CreateVolume',
+        await volumes.request({ mutableParameters: NO_SUCH_PARAMETER }),
+        ['INVALID_ARGUMENT'],
+        'for an unknown mutable parameter',
+      );
+    },
+  },
+]);
+
+export const modifyScenarios: CsiScenario[] = section('ControllerModifyVolume', [
+  {
+    id: 'csi/modify/invalid-parameter',
+    title: 'An unknown parameter is INVALID_ARGUMENT',
+    catches: ['modify-accepts-any-parameter'],
+    async run(t) {
+      await t.after(Owner.modify);
+      const { id } = await t.volumes.create();
+      await t.csi.expect(
+        'ControllerModifyVolume',
+        { volumeId: id, mutableParameters: NO_SUCH_PARAMETER },
+        ['INVALID_ARGUMENT'],
+        'for an unknown parameter',
+      );
+    },
+  },
+  {
+    id: 'csi/modify/changes-nothing-else',
+    title: 'A modified volume keeps its size and its context',
+    needs: ['ControllerGetVolume'],
+    catches: ['modify-resets-size'],
+    async run(t) {
+      const volume = await t.volumes.create();
+      const sizeOf = async (): Promise<bigint | undefined> =>
+        (
+          await t.given('csi/get-volume/agrees', () =>
+            t.csi.ok('ControllerGetVolume', { volumeId: volume.id }),
+          )
+        ).volume?.capacityBytes;
+      const before = await sizeOf();
+      await volume.modify();
+      const after = await sizeOf();
+      check(after === before, `a capacity of ${before} bytes, as before`, String(after));
+    },
+  },
+]);

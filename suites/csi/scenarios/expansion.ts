@@ -1,0 +1,266 @@
+import { check, notApplicable } from '../../../harness/model/outcomes.js';
+import type { CsiContext } from '../context.js';
+import type { AccessType } from '../fixtures/capability.js';
+import { Owner } from '../fixtures/owners.js';
+import type { Publication } from '../fixtures/publication.js';
+import { dataPath, section, type CsiScenario, type Rule } from '../scenario.js';
+
+const ONLINE = 'csi/expand/while-published';
+
+/** Grows a volume with data in it, as an orchestrator would, and gives its publication. */
+async function grown(t: CsiContext, type: AccessType): Promise<Publication> {
+  await t.require(t.profile.serves('NodeExpandVolume') ? 'NodeExpandVolume' : 'ControllerExpandVolume');
+  const volume = await t.volumes.ofType(type);
+  let publication = await volume.publish();
+  await publication.write('original');
+  const online = t.profile.has('plugin ONLINE');
+  if (online) await t.after(ONLINE);
+  else await volume.release();
+  const { nodeExpansionRequired } = await volume.expand();
+  if (!online) publication = await volume.publish();
+  if (nodeExpansionRequired && t.profile.serves('NodeExpandVolume')) await publication.expand();
+  return publication;
+}
+
+async function expandedOnController(t: CsiContext): Promise<Publication> {
+  await t.after(Owner.nodeExpand);
+  const volume = await t.volumes.create();
+  await volume.expand();
+  return volume.publish();
+}
+
+const controllerRules: Rule[] = [
+  {
+    id: ONLINE,
+    title: 'With ONLINE, a volume that is in use is expanded',
+    needs: ['plugin ONLINE'],
+    alone: true,
+    catches: ['expand-refuses-online'],
+    async run(t) {
+      await t.after(Owner.expand);
+      const volume = await t.volumes.create();
+      await (t.profile.serves('NodePublishVolume') ? volume.publish() : volume.attach());
+      await t.csi.expect(
+        'ControllerExpandVolume',
+        volume.expandRequest(),
+        ['OK', 'OUT_OF_RANGE'],
+        'for a volume that is in use',
+      );
+    },
+  },
+  {
+    id: 'csi/expand/offline-only',
+    title: 'With only OFFLINE, an attached volume is FAILED_PRECONDITION',
+    needs: ['plugin OFFLINE', 'ControllerPublishVolume'],
+    catches: ['expand-ignores-offline'],
+    async run(t) {
+      if (t.profile.has('plugin ONLINE')) throw notApplicable('the driver expands online too');
+      const volume = await t.volumes.create();
+      await volume.attach();
+      await t.csi.expect(
+        'ControllerExpandVolume',
+        volume.expandRequest(),
+        ['FAILED_PRECONDITION'],
+        'for a volume that is attached',
+      );
+    },
+  },
+  {
+    id: 'csi/expand/never-shrinks',
+    title: 'A request for less than the volume has leaves its size',
+    catches: ['expand-shrinks'],
+    async run({ csi, volumes }) {
+      const volume = await volumes.create();
+      const small = volume.size;
+      await volume.expand();
+      const [reply] = (await csi.call('ControllerExpandVolume', volume.expandRequest(small))).messages;
+      // A driver that does not know its volumes' sizes can only echo the request.
+      const shrunk =
+        reply !== undefined && volume.info.capacityBytes > 0n && reply.capacityBytes < volume.size;
+      check(!shrunk, `a capacity of ${volume.size} bytes still`, String(reply?.capacityBytes));
+    },
+  },
+  {
+    id: 'csi/expand/already-larger',
+    level: 'should',
+    title: 'A request for less than the volume has is OK',
+    catches: ['expand-refuses-smaller-size'],
+    async run({ csi, volumes }) {
+      const volume = await volumes.create();
+      const small = volume.size;
+      await volume.expand();
+      await csi.ok(
+        'ControllerExpandVolume',
+        volume.expandRequest(small),
+        'for a volume that is already larger',
+      );
+    },
+  },
+  {
+    id: 'csi/expand/at-most-limit',
+    title: 'Expansion does not pass the limit',
+    catches: ['expand-ignores-limit'],
+    async run(t) {
+      await t.after(Owner.expand);
+      const volume = await t.volumes.create();
+      const { largerSize: size } = volume;
+      for (const capacityRange of [
+        { requiredBytes: 2n * size, limitBytes: size },
+        { requiredBytes: size + 1n, limitBytes: size + 1n },
+      ]) {
+        const { messages } = await t.csi.expect(
+          'ControllerExpandVolume',
+          { ...volume.expandRequest(), capacityRange },
+          ['OK', 'OUT_OF_RANGE', 'INVALID_ARGUMENT'],
+        );
+        const { requiredBytes, limitBytes } = capacityRange;
+        const fits = messages.every(
+          ({ capacityBytes }) => capacityBytes >= requiredBytes && capacityBytes <= limitBytes,
+        );
+        check(
+          fits,
+          `OUT_OF_RANGE, or at least ${requiredBytes} and at most ${limitBytes} bytes`,
+          `${messages[0]?.capacityBytes} bytes`,
+        );
+      }
+    },
+  },
+  {
+    id: 'csi/expand/negative-size',
+    title: 'A negative size is refused',
+    catches: ['expand-accepts-negative-size'],
+    async run({ csi, volumes }) {
+      await csi.expect(
+        'ControllerExpandVolume',
+        (await volumes.create()).expandRequest(-1n),
+        ['INVALID_ARGUMENT', 'OUT_OF_RANGE'],
+        'for a negative size',
+      );
+    },
+  },
+  {
+    id: 'csi/expand/without-capability',
+    title: 'The capability may be left out',
+    catches: ['expand-needs-capability'],
+    async run(t) {
+      await t.after(Owner.expand);
+      const request = { ...(await t.volumes.create()).expandRequest(), volumeCapability: undefined };
+      await t.csi.expect(
+        'ControllerExpandVolume',
+        request,
+        ['OK', 'OUT_OF_RANGE'],
+        'without the optional capability',
+      );
+    },
+  },
+];
+
+const nodeRules: Rule[] = [
+  {
+    id: 'csi/node-expand/optional-fields',
+    title: 'The capacity range, the capability and the staging path may be left out',
+    catches: ['node-expand-needs-capacity'],
+    async run(t) {
+      const { volume, path } = await expandedOnController(t);
+      await t.csi.expect(
+        'NodeExpandVolume',
+        { volumeId: volume.id, volumePath: path },
+        ['OK', 'FAILED_PRECONDITION'],
+        'with only its required fields',
+      );
+    },
+  },
+  {
+    id: 'csi/node-expand/at-staging-path',
+    title: 'A mount volume can be expanded where it is staged, before it is published',
+    needs: ['NodeStageVolume'],
+    catches: ['node-expand-needs-publication'],
+    async run(t) {
+      await t.after(Owner.nodeExpand);
+      const volume = await t.volumes.ofType('mount');
+      await volume.expand();
+      await volume.stage();
+      const request = {
+        ...volume.expandRequest(volume.size),
+        volumePath: volume.stagingPath,
+        stagingTargetPath: volume.stagingPath,
+      };
+      await t.csi.expect('NodeExpandVolume', request, ['OK', 'FAILED_PRECONDITION'], 'for the staging path');
+    },
+  },
+  {
+    id: 'csi/node-expand/wrong-path',
+    title: 'A path where the volume is not is refused',
+    catches: ['node-expand-ignores-path'],
+    async run(t) {
+      const request = {
+        ...(await expandedOnController(t)).expandRequest,
+        volumePath: await t.node.target(),
+        stagingTargetPath: '',
+      };
+      await t.csi.fails('NodeExpandVolume', request, 'for a path where the volume is not');
+    },
+  },
+  {
+    id: 'csi/node-expand/impossible-range',
+    title: 'A limit below the required size is refused',
+    catches: ['node-expand-accepts-any-range'],
+    async run(t) {
+      const { expandRequest, volume } = await expandedOnController(t);
+      const capacityRange = { requiredBytes: volume.size, limitBytes: volume.size / 2n };
+      await t.csi.expect(
+        'NodeExpandVolume',
+        { ...expandRequest, capacityRange },
+        ['OUT_OF_RANGE', 'INVALID_ARGUMENT', 'FAILED_PRECONDITION'],
+        'for a limit below the required size',
+      );
+    },
+  },
+  {
+    id: 'csi/node-expand/already-larger',
+    level: 'should',
+    title: 'A request for less than the volume has is OK',
+    catches: ['node-expand-refuses-smaller-size'],
+    async run(t) {
+      const publication = await expandedOnController(t);
+      await publication.expand();
+      const capacityRange = { requiredBytes: publication.volume.request?.capacityRange?.requiredBytes };
+      await t.csi.ok(
+        'NodeExpandVolume',
+        { ...publication.expandRequest, capacityRange },
+        'for a volume that is already larger',
+      );
+    },
+  },
+];
+
+const dataRules = (['mount', 'block'] as const).flatMap((type): Rule[] => {
+  const [topic, what] = type === 'mount' ? ['csi/data', 'files'] : ['csi/block', 'device'];
+  return [
+    {
+      id: `${topic}/survives-expansion`,
+      title: `An expanded ${type} volume keeps its data`,
+      needs: [dataPath],
+      catches: [`expand-wipes-${what}`],
+      run: async (t) => (await grown(t, type)).mustHold('original', 'after expansion'),
+    },
+    {
+      id: `${topic}/expansion-takes-effect`,
+      title: `The ${type === 'mount' ? 'file system' : 'device'} of an expanded volume really has the new size`,
+      needs: [dataPath],
+      catches: [type === 'mount' ? 'node-expand-does-nothing' : 'expand-leaves-device'],
+      async run(t) {
+        const publication = await grown(t, type);
+        const isGrown = (): Promise<void> =>
+          publication.mustHaveSize(publication.volume.size, 'after expansion');
+        await t.unlessFailed('csi/data/has-its-size', () => t.eventually(isGrown));
+      },
+    },
+  ];
+});
+
+export const expansionScenarios: CsiScenario[] = [
+  ...section('ControllerExpandVolume', controllerRules),
+  ...section('NodeExpandVolume', nodeRules),
+  ...section('GetPluginCapabilities', dataRules),
+];

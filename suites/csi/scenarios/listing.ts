@@ -1,0 +1,291 @@
+// What Create said, List and Get say.
+import { check } from '../../../harness/model/outcomes.js';
+import type { Volume } from '../../../harness/protocol/generated/csi_pb.js';
+import type { CsiContext } from '../context.js';
+import { listSnapshotIds, listSnapshots, listVolumeIds, listVolumes } from '../fixtures/listing.js';
+import { Owner } from '../fixtures/owners.js';
+import type { TestVolume, VolumeInfo } from '../fixtures/volume.js';
+import { section, type CsiScenario } from '../scenario.js';
+
+const LISTS_VOLUMES = 'csi/list-volumes/lists';
+const LISTS_SNAPSHOTS = 'csi/list-snapshots/lists';
+
+const placesOf = ({ accessibleTopology }: VolumeInfo): string =>
+  accessibleTopology
+    .map(({ segments }) =>
+      Object.entries(segments)
+        .map((pair) => pair.join('='))
+        .sort()
+        .join(','),
+    )
+    .sort()
+    .join('; ');
+
+/** A field that is left out is no disagreement: all but the ID are optional. */
+function mustAgree(volume: TestVolume, found: Volume | undefined, rpc: string): void {
+  check(found?.volumeId === volume.id, `the volume ${volume.id} from ${rpc}`, found?.volumeId || 'none');
+  const sizesDiffer =
+    found.capacityBytes > 0n && volume.info.capacityBytes > 0n && found.capacityBytes !== volume.size;
+  check(!sizesDiffer, `a capacity of ${volume.size} bytes from ${rpc}`, String(found.capacityBytes));
+  const [said, says] = [placesOf(volume.info), placesOf(found)];
+  check(!said || !says || said === says, `the topology ${said} from ${rpc}`, says);
+}
+
+async function entryOf(
+  t: CsiContext,
+  { id }: TestVolume,
+): Promise<Awaited<ReturnType<typeof listVolumes>>[number]> {
+  return t.given(LISTS_VOLUMES, async () => {
+    const entries = (await listVolumes(t)).filter(({ volume }) => volume?.volumeId === id);
+    check(entries[0], `${id} in ListVolumes`, 'that it is missing');
+    return entries[0];
+  });
+}
+
+async function mustList(t: CsiContext, filter: object, wanted: string[], exactly: boolean): Promise<void> {
+  await t.eventually(async () => {
+    const ids = await listSnapshotIds(t, filter);
+    const fits = wanted.every((id) => ids.includes(id)) && (!exactly || ids.length === wanted.length);
+    check(
+      fits,
+      `${exactly ? 'just ' : ''}[${wanted.join(', ')}] from ListSnapshots ${JSON.stringify(filter)}`,
+      `[${ids.slice(0, 10).join(', ')}]`,
+    );
+  });
+}
+
+/** Two snapshots of one volume, and one of another. All are listed. */
+async function threeSnapshots(t: CsiContext): Promise<{ one: string; other: string; ids: string[] }> {
+  const [one, other] = [await t.volumes.create(), await t.volumes.create()];
+  const ids: string[] = [];
+  for (const source of [one, one, other]) ids.push((await t.snapshots.of(source)).snapshotId);
+  await t.given(LISTS_SNAPSHOTS, () => mustList(t, {}, ids, false));
+  return { one: one.id, other: other.id, ids };
+}
+
+export const listingScenarios: CsiScenario[] = [
+  ...section('ListVolumes', [
+    {
+      id: LISTS_VOLUMES,
+      title: 'ListVolumes has a new volume',
+      alone: true,
+      catches: ['list-volumes-is-empty'],
+      async run(t) {
+        const volume = await t.volumes.any();
+        await t.eventually(() => entryOf(t, volume));
+      },
+    },
+    {
+      id: 'csi/list-volumes/agrees',
+      title: 'It gives the size and topology that CreateVolume gave',
+      needs: ['CreateVolume'],
+      catches: ['list-volumes-has-wrong-size'],
+      async run(t) {
+        const volume = await t.volumes.create();
+        await t.eventually(async () => mustAgree(volume, (await entryOf(t, volume)).volume, 'ListVolumes'));
+      },
+    },
+    {
+      id: 'csi/list-volumes/drops-deleted',
+      title: 'It no longer has a deleted volume, and still has the others',
+      needs: ['DeleteVolume'],
+      alone: true,
+      catches: ['list-volumes-keeps-deleted'],
+      async run(t) {
+        await t.after(Owner.deleted);
+        const [kept, deleted] = [await t.volumes.create(), await t.volumes.create()];
+        await t.eventually(() => entryOf(t, deleted));
+        await deleted.delete();
+        await t.eventually(async () => {
+          const ids = await listVolumeIds(t);
+          check(
+            !ids.includes(deleted.id),
+            `no ${deleted.id} in ListVolumes after its deletion`,
+            'it still there',
+          );
+          check(
+            ids.includes(kept.id),
+            `${kept.id} in ListVolumes after another volume's deletion`,
+            'that it is missing',
+          );
+        });
+      },
+    },
+    {
+      id: 'csi/list-volumes/has-condition',
+      title: 'With VOLUME_CONDITION, each entry has a condition',
+      needs: ['controller VOLUME_CONDITION'],
+      catches: ['controller-omits-condition'],
+      async run(t) {
+        const volume = await t.volumes.any();
+        check(
+          (await t.eventually(() => entryOf(t, volume))).status?.volumeCondition,
+          'a status.volume_condition',
+          'none',
+        );
+      },
+    },
+  ]),
+  ...section('ControllerGetVolume', [
+    {
+      id: 'csi/get-volume/agrees',
+      title: 'ControllerGetVolume gives the ID, size and topology that CreateVolume gave',
+      catches: ['get-volume-has-wrong-size'],
+      async run(t) {
+        const volume = await t.volumes.any();
+        await t.eventually(async () =>
+          mustAgree(
+            volume,
+            (await t.csi.ok('ControllerGetVolume', { volumeId: volume.id })).volume,
+            'ControllerGetVolume',
+          ),
+        );
+      },
+    },
+    {
+      id: 'csi/get-volume/has-condition',
+      title: 'With VOLUME_CONDITION, the reply has a condition',
+      needs: ['controller VOLUME_CONDITION'],
+      catches: ['controller-omits-condition'],
+      async run(t) {
+        const { id } = await t.volumes.any();
+        const { status } = await t.given('csi/get-volume/agrees', () =>
+          t.csi.ok('ControllerGetVolume', { volumeId: id }),
+        );
+        check(status?.volumeCondition, 'a status.volume_condition', 'none');
+      },
+    },
+  ]),
+  ...section('ControllerExpandVolume', [
+    {
+      id: 'csi/expand/shows-in-lists',
+      title: 'List and Get give the size after expansion',
+      catches: ['expand-is-not-recorded'],
+      async run(t) {
+        await t.require(t.profile.serves('ControllerGetVolume') ? 'ControllerGetVolume' : 'ListVolumes');
+        const volume = await t.volumes.create();
+        await volume.expand();
+        const fromGet = async (): Promise<void> =>
+          mustAgree(
+            volume,
+            (await t.csi.ok('ControllerGetVolume', { volumeId: volume.id })).volume,
+            'ControllerGetVolume',
+          );
+        const fromList = async (): Promise<void> =>
+          mustAgree(volume, (await entryOf(t, volume)).volume, 'ListVolumes');
+        if (t.profile.serves('ControllerGetVolume'))
+          await t.unlessFailed('csi/get-volume/agrees', () => t.eventually(fromGet));
+        if (t.profile.serves('ListVolumes'))
+          await t.unlessFailed('csi/list-volumes/agrees', () => t.eventually(fromList));
+      },
+    },
+  ]),
+  ...section('ListSnapshots', [
+    {
+      id: LISTS_SNAPSHOTS,
+      title: 'ListSnapshots has a new snapshot',
+      needs: ['CreateSnapshot'],
+      alone: true,
+      catches: ['list-snapshots-is-empty'],
+      run: async (t) => mustList(t, {}, [(await t.snapshots.of(await t.volumes.any())).snapshotId], false),
+    },
+    {
+      id: 'csi/list-snapshots/agrees',
+      title: 'It shows a snapshot as ready once CreateSnapshot does',
+      needs: ['CreateSnapshot'],
+      catches: ['list-snapshots-is-never-ready'],
+      async run(t) {
+        const { snapshotId } = await t.snapshots.of(await t.volumes.any());
+        await t.given(LISTS_SNAPSHOTS, () => mustList(t, {}, [snapshotId], false));
+        await t.eventually(async () => {
+          const found = (await listSnapshots(t)).find((snapshot) => snapshot.snapshotId === snapshotId);
+          check(found?.readyToUse, `ready_to_use for ${snapshotId}`, 'false');
+        });
+      },
+    },
+    {
+      id: 'csi/list-snapshots/drops-deleted',
+      title: 'It no longer has a deleted snapshot',
+      needs: ['CreateSnapshot'],
+      alone: true,
+      catches: ['list-snapshots-keeps-deleted', 'delete-snapshot-keeps-it'],
+      async run(t) {
+        const snapshot = await t.snapshots.of(await t.volumes.any());
+        await t.given(LISTS_SNAPSHOTS, () => mustList(t, {}, [snapshot.snapshotId], false));
+        await t.snapshots.delete(snapshot);
+        await t.eventually(async () =>
+          check(
+            !(await listSnapshotIds(t)).includes(snapshot.snapshotId),
+            `no ${snapshot.snapshotId} after its deletion`,
+            'it still there',
+          ),
+        );
+      },
+    },
+    {
+      id: 'csi/list-snapshots/by-id',
+      title: 'A filter by snapshot gives just that snapshot',
+      needs: ['CreateSnapshot'],
+      catches: ['list-snapshots-ignores-id'],
+      async run(t) {
+        const [, snapshotId = ''] = (await threeSnapshots(t)).ids;
+        await mustList(t, { snapshotId }, [snapshotId], true);
+      },
+    },
+    {
+      id: 'csi/list-snapshots/by-volume',
+      title: 'A filter by volume gives all snapshots of that volume, and no others',
+      needs: ['CreateSnapshot'],
+      catches: ['list-snapshots-ignores-volume', 'list-snapshots-gives-one-per-volume'],
+      async run(t) {
+        const { one, ids } = await threeSnapshots(t);
+        await mustList(t, { sourceVolumeId: one }, ids.slice(0, 2), true);
+      },
+    },
+    {
+      id: 'csi/list-snapshots/by-both',
+      title: 'Both filters together give only what meets both',
+      needs: ['CreateSnapshot'],
+      catches: ['list-snapshots-uses-one-filter'],
+      async run(t) {
+        const { other, ids } = await threeSnapshots(t);
+        const both = (): Promise<void> =>
+          mustList(t, { snapshotId: ids[0], sourceVolumeId: other }, [], true);
+        await t.unlessFailed('csi/list-snapshots/by-id', () =>
+          t.unlessFailed('csi/list-snapshots/by-volume', both),
+        );
+      },
+    },
+  ]),
+  ...section('GetSnapshot', [
+    {
+      id: 'csi/get-snapshot/agrees',
+      title: 'GetSnapshot gives the snapshot that was asked for, as ready once CreateSnapshot does',
+      needs: ['CreateSnapshot'],
+      catches: ['get-snapshot-is-never-ready'],
+      async run(t) {
+        const { snapshotId } = await t.snapshots.of(await t.volumes.any());
+        await t.eventually(async () => {
+          const { snapshot } = await t.csi.ok('GetSnapshot', { snapshotId });
+          check(
+            snapshot?.snapshotId === snapshotId,
+            `the snapshot ${snapshotId}`,
+            snapshot?.snapshotId || 'none',
+          );
+          check(snapshot.readyToUse, 'ready_to_use', 'false');
+        });
+      },
+    },
+    {
+      id: 'csi/get-snapshot/before-ready',
+      title: 'It knows a snapshot as soon as that is cut',
+      needs: ['CreateSnapshot'],
+      catches: ['get-snapshot-lags'],
+      async run(t) {
+        await t.after(Owner.snapshot);
+        const { snapshot } = await t.csi.ok('CreateSnapshot', t.snapshots.request(await t.volumes.any()));
+        await t.csi.ok('GetSnapshot', { snapshotId: snapshot?.snapshotId }, 'right after CreateSnapshot');
+      },
+    },
+  ]),
+];

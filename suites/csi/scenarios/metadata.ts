@@ -1,0 +1,209 @@
+// Snapshot metadata, against the blocks that we really wrote. A driver may report more than that, never less.
+import { check, notApplicable } from '../../../harness/model/outcomes.js';
+import type { Response } from '../../../harness/protocol/csi.js';
+import { BlockMetadataType } from '../../../harness/protocol/generated/csi_pb.js';
+import type { CsiContext } from '../context.js';
+import { PIECE_BYTES } from '../fixtures/test-data.js';
+import type { TestVolume } from '../fixtures/volume.js';
+import { dataPath, defectPrefix, section, type CsiScenario, type Rule } from '../scenario.js';
+
+type MetadataRpc = 'GetMetadataAllocated' | 'GetMetadataDelta';
+type Batch = Response<MetadataRpc>;
+
+interface Written {
+  volume: TestVolume;
+  request: object;
+  /** Where the blocks are that the stream has to cover. */
+  offsets: bigint[];
+}
+
+async function written(t: CsiContext, rpc: MetadataRpc): Promise<Written> {
+  const volume = await t.volumes.ofType('block');
+  const baseSnapshotId = rpc === 'GetMetadataDelta' ? (await t.snapshots.of(volume)).snapshotId : undefined;
+  await volume.fill('written');
+  const { snapshotId } = await t.snapshots.of(volume);
+  const request =
+    baseSnapshotId === undefined ? { snapshotId } : { baseSnapshotId, targetSnapshotId: snapshotId };
+  return { volume, request, offsets: (await t.data.offsets()).map(BigInt) };
+}
+
+async function stream(t: CsiContext, rpc: MetadataRpc, request: object): Promise<Batch[]> {
+  const { code, message, messages } = await t.csi.expect(
+    rpc,
+    request,
+    rpc === 'GetMetadataDelta' ? ['OK', 'FAILED_PRECONDITION'] : ['OK'],
+  );
+  if (code !== 'OK') throw notApplicable(`changed blocks are not tracked: ${message}`);
+  return messages;
+}
+
+const rangesOf = (batches: Batch[]): { start: bigint; end: bigint }[] =>
+  batches.flatMap(({ blockMetadata }) =>
+    blockMetadata.map(({ byteOffset, sizeBytes }) => ({ start: byteOffset, end: byteOffset + sizeBytes })),
+  );
+
+function mustCover(batches: Batch[], offsets: bigint[]): void {
+  const ranges = rangesOf(batches).sort((a, b) => Number(a.start - b.start));
+  for (const offset of offsets) {
+    const reached = ranges.reduce(
+      (position, { start, end }) => (start <= position && end > position ? end : position),
+      offset,
+    );
+    check(
+      reached >= offset + BigInt(PIECE_BYTES),
+      `ranges that cover the ${PIECE_BYTES} bytes written at ${offset}`,
+      `none at ${reached}`,
+    );
+  }
+}
+
+function rulesOf(topic: string, rpc: MetadataRpc): Rule[] {
+  const prefix = defectPrefix(rpc);
+  const covers = `csi/${topic}/covers-writes`;
+  return [
+    {
+      id: covers,
+      title: `${rpc} covers every block that was written`,
+      catches: [`${prefix}-misses-the-last-block`],
+      async run(t) {
+        const { request, offsets } = await written(t, rpc);
+        mustCover(await stream(t, rpc, request), offsets);
+      },
+    },
+    {
+      id: `csi/${topic}/well-formed`,
+      title:
+        'Its ranges rise without overlap, in one style and within max_results, and it names the capacity',
+      catches: [`${prefix}-is-out-of-order`, `${prefix}-ignores-max-results`],
+      async run(t) {
+        const { volume, request } = await written(t, rpc);
+        const batches = await t.given(covers, () => stream(t, rpc, { ...request, maxResults: 2 }));
+        const ranges = rangesOf(batches);
+        for (const { blockMetadata, blockMetadataType, volumeCapacityBytes } of batches) {
+          check(blockMetadata.length <= 2, 'at most 2 ranges in a message', String(blockMetadata.length));
+          check(
+            blockMetadataType === batches[0]?.blockMetadataType,
+            'one block_metadata_type throughout',
+            'that it changes',
+          );
+          const sizeFits =
+            volume.info.capacityBytes === 0n
+              ? volumeCapacityBytes === batches[0].volumeCapacityBytes
+              : volumeCapacityBytes === volume.size;
+          check(
+            sizeFits,
+            `a volume_capacity_bytes of ${volume.size} throughout`,
+            String(volumeCapacityBytes),
+          );
+        }
+        ranges.forEach(({ start }, index) =>
+          check(
+            start >= (ranges[index - 1]?.end ?? 0n),
+            `a range that starts at ${ranges[index - 1]?.end} or later`,
+            `one at ${start}`,
+          ),
+        );
+        const sizes = new Set(ranges.map(({ start, end }) => end - start));
+        check(
+          batches[0]?.blockMetadataType !== BlockMetadataType.FIXED_LENGTH || sizes.size <= 1,
+          'ranges of one size, as FIXED_LENGTH says',
+          [...sizes].join(', '),
+        );
+      },
+    },
+    {
+      id: `csi/${topic}/starting-offset`,
+      title: 'From a starting_offset it gives no range that ends before, and all that end after',
+      catches: [`${prefix}-ignores-offset`],
+      async run(t) {
+        const { request, offsets } = await written(t, rpc);
+        const startingOffset = offsets[1]! + 1n;
+        const batches = await t.given(covers, () => stream(t, rpc, { ...request, startingOffset }));
+        const early = rangesOf(batches).find(({ end }) => end <= startingOffset);
+        check(!early, `no range that ends before ${startingOffset}`, `one that ends at ${early?.end}`);
+        await t.unlessFailed(covers, async () => mustCover(batches, offsets.slice(2)));
+        check(
+          rangesOf(batches).some(({ start, end }) => start <= startingOffset && startingOffset < end),
+          `the range that holds ${startingOffset}`,
+          'none',
+        );
+      },
+    },
+    {
+      id: `csi/${topic}/offset-out-of-range`,
+      title: 'An offset that is negative or past the volume is OUT_OF_RANGE',
+      catches: [`${prefix}-accepts-any-offset`],
+      async run(t) {
+        const { volume, request } = await written(t, rpc);
+        await t.given(covers, () => stream(t, rpc, request));
+        for (const startingOffset of [-1n, 2n * volume.size])
+          await t.csi.expect(
+            rpc,
+            { ...request, startingOffset },
+            ['OUT_OF_RANGE'],
+            `for the starting_offset ${startingOffset}`,
+          );
+      },
+    },
+    {
+      id: `csi/${topic}/negative-max-results`,
+      title: 'A negative max_results is refused, or is taken for none',
+      catches: [`${prefix}-crashes-on-negative-max-results`],
+      async run(t) {
+        const { request, offsets } = await written(t, rpc);
+        await t.given(covers, () => stream(t, rpc, request));
+        const { code, messages } = await t.csi.expect(
+          rpc,
+          { ...request, maxResults: -1 },
+          ['INVALID_ARGUMENT', 'OK'],
+          'for a negative max_results',
+        );
+        if (code === 'OK') await t.unlessFailed(covers, async () => mustCover(messages, offsets));
+      },
+    },
+    {
+      id: `csi/${topic}/without-source`,
+      title: "It still answers after the snapshot's volume was deleted",
+      catches: [`${prefix}-needs-the-volume`],
+      async run(t) {
+        const { volume, request, offsets } = await written(t, rpc);
+        if ((await t.csi.call('DeleteVolume', { volumeId: volume.id }, ['OK'])).code !== 'OK')
+          throw notApplicable('the driver keeps a volume that has snapshots');
+        await t.unlessFailed(covers, () =>
+          t.unlessFailed('csi/delete-volume/with-snapshot', async () =>
+            mustCover(await stream(t, rpc, request), offsets),
+          ),
+        );
+      },
+    },
+  ];
+}
+
+const needing = (rules: Rule[]): Rule[] =>
+  rules.map((rule) => ({ ...rule, needs: ['CreateSnapshot', dataPath] }));
+
+export const metadataScenarios: CsiScenario[] = [
+  ...section('GetMetadataAllocated', needing(rulesOf('allocated', 'GetMetadataAllocated'))),
+  ...section(
+    'GetMetadataDelta',
+    needing([
+      ...rulesOf('delta', 'GetMetadataDelta'),
+      {
+        id: 'csi/delta/two-volumes',
+        title: 'Snapshots of two different volumes are refused',
+        catches: ['delta-accepts-two-volumes'],
+        async run({ csi, volumes, snapshots }) {
+          const [base, target] = [
+            await snapshots.of(await volumes.ofType('block')),
+            await snapshots.of(await volumes.ofType('block')),
+          ];
+          await csi.fails(
+            'GetMetadataDelta',
+            { baseSnapshotId: base.snapshotId, targetSnapshotId: target.snapshotId },
+            'for snapshots of two volumes',
+          );
+        },
+      },
+    ]),
+  ),
+];

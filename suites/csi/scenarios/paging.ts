@@ -1,0 +1,157 @@
+import { check, notApplicable } from '../../../harness/model/outcomes.js';
+import type { Response } from '../../../harness/protocol/csi.js';
+import type { CsiContext } from '../context.js';
+import { listPages, type ListRpc } from '../fixtures/listing.js';
+import { defectPrefix, section, type CsiScenario, type Rule } from '../scenario.js';
+
+const OWN_ITEMS = 5;
+
+/** Numbers are what most drivers use as tokens. None of these came from the driver. */
+const ODD_TOKENS = ['0', '-1', '999999', '2147483648', '4294967295'];
+
+interface List {
+  topic: string;
+  rpc: ListRpc;
+  /** Makes things for the list to hold, and gives their IDs. */
+  fill(t: CsiContext): Promise<string[]>;
+}
+
+async function several<Item>(make: () => Promise<Item>): Promise<Item[]> {
+  const items: Item[] = [];
+  while (items.length < OWN_ITEMS) items.push(await make());
+  return items;
+}
+
+const someVolumes = (t: CsiContext): Promise<string[]> => several(async () => (await t.volumes.create()).id);
+
+const LISTS: List[] = [
+  { topic: 'list-volumes', rpc: 'ListVolumes', fill: someVolumes },
+  {
+    topic: 'list-snapshots',
+    rpc: 'ListSnapshots',
+    async fill(t) {
+      await t.require('CreateSnapshot');
+      const source = await t.volumes.any();
+      return several(async () => (await t.snapshots.of(source)).snapshotId);
+    },
+  },
+  { topic: 'list-health', rpc: 'ControllerListVolumeHealth', fill: someVolumes },
+];
+
+function idsOf(page: Response<ListRpc>): string[] {
+  return page.entries.map(
+    (entry) =>
+      ('volumeId' in entry
+        ? entry.volumeId
+        : 'snapshot' in entry
+          ? entry.snapshot?.snapshotId
+          : 'volume' in entry
+            ? entry.volume?.volumeId
+            : '') ?? '',
+  );
+}
+
+/** Our own items that the whole list has, and the size of that list. */
+async function filled(t: CsiContext, { topic, rpc, fill }: List): Promise<{ own: string[]; total: number }> {
+  const made = await fill(t);
+  return t.given(`csi/${topic}/lists`, () =>
+    t.eventually(async () => {
+      const all = (await listPages(t, rpc, {})).flatMap(idsOf);
+      const own = made.filter((id) => all.includes(id));
+      // Only volumes in poor health have to be in the list of health.
+      if (rpc === 'ControllerListVolumeHealth' && all.length < 2)
+        throw notApplicable('the list has fewer than two entries');
+      check(
+        rpc === 'ControllerListVolumeHealth' || own.length === made.length,
+        `all ${made.length} new entries in ${rpc}`,
+        String(own.length),
+      );
+      return { own, total: all.length };
+    }),
+  );
+}
+
+function rulesOf(list: List): Rule[] {
+  const { topic, rpc } = list;
+  const prefix = defectPrefix(rpc);
+  return [
+    {
+      id: `csi/${topic}/max-entries`,
+      title: `${rpc} gives no more than max_entries, and a token if there is more`,
+      alone: true,
+      catches: [`${prefix}-ignores-max-entries`, `${prefix}-gives-no-token`],
+      async run(t) {
+        await filled(t, list);
+        const { entries, nextToken } = await t.csi.ok(rpc, { maxEntries: 1 });
+        check(entries.length <= 1, 'at most one entry', String(entries.length));
+        check(nextToken, 'a next_token, since there is more', 'none');
+      },
+    },
+    {
+      id: `csi/${topic}/pages`,
+      title: `The pages of ${rpc} together have each entry once`,
+      about:
+        'It looks only at entries of its own, and tries again in case someone else changed the list meanwhile.',
+      alone: true,
+      catches: [`${prefix}-skips-an-entry`],
+      async run(t) {
+        await t.after(`csi/${topic}/max-entries`);
+        const { own, total } = await filled(t, list);
+        const maxEntries = Math.max(2, Math.floor(total / 4));
+        await t.eventually(async () => {
+          const pages = (await listPages(t, rpc, { maxEntries })).map(idsOf);
+          check(
+            pages.every(({ length }) => length <= maxEntries),
+            `pages of at most ${maxEntries} entries`,
+            pages.map(({ length }) => length).join(', '),
+          );
+          for (const id of own) {
+            const { length } = pages.flat().filter((listed) => listed === id);
+            check(length === 1, `${id} once in pages of ${maxEntries}`, `it ${length} times`);
+          }
+        });
+      },
+    },
+    {
+      id: `csi/${topic}/invalid-token`,
+      title: `${rpc} answers ABORTED to a token that it never gave`,
+      catches: [`${prefix}-accepts-any-token`],
+      async run({ csi }) {
+        await csi.expect(
+          rpc,
+          { startingToken: 'invalid-token' },
+          ['ABORTED'],
+          'for an invalid starting_token',
+        );
+      },
+    },
+    {
+      id: `csi/${topic}/odd-tokens`,
+      title: `${rpc} answers OK or ABORTED to numbers as tokens`,
+      catches: [`${prefix}-crashes-on-token-zero`],
+      async run(t) {
+        if (t.profile.serves('CreateVolume')) await t.volumes.create();
+        const ask = async (): Promise<void> => {
+          for (const startingToken of ODD_TOKENS)
+            await t.csi.expect(
+              rpc,
+              { startingToken },
+              ['OK', 'ABORTED'],
+              `for the starting_token '${startingToken}'`,
+            );
+        };
+        await t.unlessFailed(`csi/${topic}/invalid-token`, ask);
+      },
+    },
+    {
+      id: `csi/${topic}/negative-max-entries`,
+      title: `${rpc} answers INVALID_ARGUMENT to a negative max_entries`,
+      catches: [`${prefix}-accepts-negative-max-entries`],
+      async run({ csi }) {
+        await csi.expect(rpc, { maxEntries: -1 }, ['INVALID_ARGUMENT'], 'for a negative max_entries');
+      },
+    },
+  ];
+}
+
+export const pagingScenarios: CsiScenario[] = LISTS.flatMap((list) => section(list.rpc, rulesOf(list)));

@@ -1,0 +1,211 @@
+import { check, machineLacks, notApplicable } from '../../../harness/model/outcomes.js';
+import type { Rpc } from '../../../harness/protocol/csi.js';
+import type { CsiContext } from '../context.js';
+import { isReaderOnly, type AccessType } from '../fixtures/capability.js';
+import { Owner } from '../fixtures/owners.js';
+import type { Publication } from '../fixtures/publication.js';
+import { dataPath, section, type CsiScenario, type Rule } from '../scenario.js';
+
+const MOUNT_GROUP = '4242';
+
+/** Publishes with other options than the plain ones. A driver may refuse an option that it does not know. */
+async function publishedWith(
+  t: CsiContext,
+  usage: { mountFlags?: string[]; mountGroup?: string },
+): Promise<Publication> {
+  await t.after(Owner.stage, Owner.publish);
+  const volume = await t.volumes.ofType('mount');
+  if (usage.mountFlags?.includes('ro')) await volume.fill('original');
+  volume.usage = { ...volume.usage, ...usage };
+  await volume.attach();
+  const request = await volume.publishRequest();
+  const steps: [Rpc, object][] = [['NodePublishVolume', request]];
+  if (t.profile.serves('NodeStageVolume')) steps.unshift(['NodeStageVolume', await volume.stageRequest()]);
+  for (const [rpc, body] of steps) {
+    const { code, message } = await t.csi.expect(
+      rpc,
+      body,
+      usage.mountFlags ? ['OK', 'INVALID_ARGUMENT', 'FAILED_PRECONDITION'] : ['OK'],
+    );
+    if (code !== 'OK') throw notApplicable(`the driver refuses these mount flags: ${message}`);
+  }
+  const publication = volume.publishedBy(request);
+  await publication.requireInPlace();
+  return publication;
+}
+
+function readOnly(type: AccessType): Rule {
+  return {
+    id: `csi/${type === 'mount' ? 'publish' : 'block'}/read-only-refuses-writes`,
+    title: `A ${type} volume published read-only refuses writes, and can be read`,
+    needs: [dataPath],
+    catches: [type === 'mount' ? 'publish-ignores-readonly' : 'block-ignores-readonly'],
+    async run(t) {
+      const volume = await t.volumes.any(type);
+      const writable = !isReaderOnly(volume.usage.mode);
+      if (writable) await volume.fill('original');
+      await volume.stage();
+      const request = { ...(await volume.publishRequest()), readonly: true };
+      // Some drivers say that they cannot do this for a device, which is better than pretending.
+      const { code, message } = await t.csi.expect(
+        'NodePublishVolume',
+        request,
+        type === 'block' ? ['OK', 'INVALID_ARGUMENT', 'FAILED_PRECONDITION'] : ['OK'],
+        'with readonly',
+      );
+      if (code !== 'OK') throw notApplicable(`the driver refuses read-only block volumes: ${message}`);
+      const publication = volume.publishedBy(request);
+      await publication.mustRefuseWrites('on a volume that is published read-only');
+      if (writable) await publication.mustHold('original', 'that is published read-only');
+    },
+  };
+}
+
+export const publishingScenarios: CsiScenario[] = [
+  ...section('NodePublishVolume', [
+    readOnly('mount'),
+    readOnly('block'),
+    {
+      id: 'csi/publish/conflicting-readonly',
+      title: 'Publishing again at the same path with the other readonly flag is ALREADY_EXISTS',
+      catches: ['publish-ignores-readonly-conflict'],
+      async run({ csi, volumes }) {
+        const { request } = await (await volumes.any()).publish();
+        await csi.expect(
+          'NodePublishVolume',
+          { ...request, readonly: !request.readonly },
+          ['ALREADY_EXISTS'],
+          'for the same path and the other readonly flag',
+        );
+      },
+    },
+    {
+      id: 'csi/publish/missing-staging-path',
+      title: 'A driver that stages refuses to publish without the staging path',
+      about: 'Its table says FAILED_PRECONDITION, and the general one INVALID_ARGUMENT. Both are accepted.',
+      needs: ['NodeStageVolume'],
+      catches: ['publish-needs-no-staging'],
+      async run(t) {
+        await t.after(Owner.publish);
+        const volume = await t.volumes.any();
+        await volume.stage();
+        await t.csi.expect(
+          'NodePublishVolume',
+          { ...(await volume.publishRequest()), stagingTargetPath: '' },
+          ['FAILED_PRECONDITION', 'INVALID_ARGUMENT'],
+          'without a staging_target_path',
+        );
+      },
+    },
+    {
+      id: 'csi/publish/existing-target',
+      level: 'interop',
+      title: 'An empty folder at the target path is mounted over',
+      about: 'It is there after a reboot, and kubelets before 1.20 always make it.',
+      needs: [dataPath],
+      catches: ['publish-takes-folder-for-mount'],
+      async run(t) {
+        await t.after(Owner.mounted);
+        const targetPath = await t.node.target();
+        await t.node.files.makeFolder(targetPath);
+        await (
+          await (await t.volumes.any('mount')).publish({ targetPath })
+        ).mustBeInPlace('after NodePublishVolume on an empty folder');
+      },
+    },
+    {
+      id: 'csi/publish/mount-flags',
+      title: 'Mount flags take effect, or are refused',
+      needs: [dataPath],
+      catches: ['publish-ignores-mount-flags'],
+      async run(t) {
+        const mountFlags = ['noexec', 'noatime'];
+        const { path } = await publishedWith(t, { mountFlags });
+        const options = (await t.node.mountsAt(path)).at(-1)?.options ?? [];
+        check(
+          mountFlags.every((flag) => options.includes(flag)),
+          `a mount with ${mountFlags.join(' and ')}`,
+          options.join(','),
+        );
+        await (
+          await publishedWith(t, { mountFlags: ['ro'] })
+        ).mustRefuseWrites("on a volume with the mount flag 'ro'");
+      },
+    },
+    {
+      id: 'csi/publish/file-system-type',
+      title: 'The volume has the file system that was asked for',
+      needs: [dataPath],
+      catches: ['publish-ignores-fs-type'],
+      async run({ settings: { fsType }, volumes, node }) {
+        if (!fsType) throw notApplicable('no --fs-type is given');
+        const publication = await (await volumes.any('mount')).publish();
+        await publication.requireInPlace();
+        const found = (await node.mountsAt(publication.path)).at(-1)?.fsType ?? '';
+        // The kernel's names differ a little: nfs4 for nfs, ext4 for ext3, fuse.NAME.
+        const family = (name: string): string => name.replace(/^fuse\.|\d$/g, '');
+        check(family(found) === family(fsType), `a mount of type ${fsType}`, found);
+      },
+    },
+    {
+      id: 'csi/publish/mount-group',
+      title: 'With VOLUME_MOUNT_GROUP, the mount or its new files belong to that group',
+      needs: [
+        'node VOLUME_MOUNT_GROUP',
+        dataPath,
+        ({ shared }) =>
+          shared.run.sandbox === 'user'
+            ? machineLacks('groups in its user namespace', 'run as root')
+            : undefined,
+      ],
+      catches: ['publish-ignores-mount-group'],
+      async run(t) {
+        const { path } = await publishedWith(t, { mountGroup: MOUNT_GROUP });
+        const options = (await t.node.mountsAt(path)).flatMap((mount) => mount.options);
+        await t.given(Owner.kept('mount'), () =>
+          t.node.access('write to', path, (files) => files.write(`${path}/new`, Buffer.from('new'))),
+        );
+        const groups = (await t.node.run('stat', '-c', '%g', path, `${path}/new`)).trim().split('\n');
+        check(
+          groups.includes(MOUNT_GROUP) || options.includes(`gid=${MOUNT_GROUP}`),
+          `the group ${MOUNT_GROUP} in the mount's options, on its root or on a new file`,
+          `the groups ${groups.join(' and ')}`,
+        );
+      },
+    },
+  ]),
+  ...section('NodeUnpublishVolume', [
+    {
+      id: 'csi/unpublish/not-published',
+      title: 'Unpublishing at a path where nothing is published is OK, and leaves the publication elsewhere',
+      catches: ['unpublish-ignores-path'],
+      async run(t) {
+        await t.after(Owner.unpublish);
+        const publication = await (await t.volumes.any()).publish();
+        if (!t.node.blindness) await publication.requireInPlace();
+        const request = { ...publication.unpublishRequest, targetPath: await t.node.target() };
+        await t.unlessFailed('csi/unpublish/repeated', () =>
+          t.csi.ok('NodeUnpublishVolume', request, 'for a path where the volume is not published'),
+        );
+        if (!t.node.blindness) await publication.mustBeInPlace('after NodeUnpublishVolume for another path');
+      },
+    },
+  ]),
+  ...section('NodeUnstageVolume', [
+    {
+      id: 'csi/unstage/not-staged',
+      title: 'Unstaging at a path where the volume is not staged is OK, and leaves it staged elsewhere',
+      catches: ['unstage-ignores-path'],
+      async run(t) {
+        await t.after(Owner.unstage, Owner.publish);
+        const volume = await t.volumes.any();
+        await volume.stage();
+        const request = { volumeId: volume.id, stagingTargetPath: await t.node.stagingFolder() };
+        await t.unlessFailed('csi/unstage/repeated', () =>
+          t.csi.ok('NodeUnstageVolume', request, 'for a path where the volume is not staged'),
+        );
+        await volume.publish({});
+      },
+    },
+  ]),
+];

@@ -1,0 +1,100 @@
+import { check, notApplicable } from '../../../harness/model/outcomes.js';
+import { Owner } from '../fixtures/owners.js';
+import { dataPath, section, type CsiScenario, type Rule } from '../scenario.js';
+
+/** The backend's clock is not ours. */
+const CLOCK_SKEW_SECONDS = 24 * 3600;
+
+export const snapshotScenarios: CsiScenario[] = section('CreateSnapshot', [
+  {
+    id: 'csi/create-snapshot/describes-it',
+    title: 'A snapshot names its source, and the time at which it was taken',
+    catches: ['snapshot-names-wrong-source', 'snapshot-time-is-zero'],
+    async run({ volumes, snapshots }) {
+      const source = await volumes.any();
+      const { sourceVolumeId, creationTime } = await snapshots.of(source);
+      check(
+        !sourceVolumeId || sourceVolumeId === source.id,
+        `the source_volume_id ${source.id}`,
+        sourceVolumeId,
+      );
+      const skew = creationTime ? Math.abs(Number(creationTime.seconds) - Date.now() / 1000) : 0;
+      check(
+        skew < CLOCK_SKEW_SECONDS,
+        'a creation_time of today',
+        `${creationTime?.seconds} seconds since 1970`,
+      );
+    },
+  },
+  {
+    id: 'csi/create-snapshot/conflicting-source',
+    title: 'The same name with another volume is ALREADY_EXISTS',
+    catches: ['snapshot-ignores-source-conflict'],
+    async run({ csi, volumes, snapshots }) {
+      const [one, other] = [await volumes.any(), await volumes.any()];
+      const request = snapshots.request(one);
+      await snapshots.of(one, request);
+      await csi.expect(
+        'CreateSnapshot',
+        { ...request, sourceVolumeId: other.id },
+        ['ALREADY_EXISTS'],
+        'for an existing name and another volume',
+      );
+    },
+  },
+  {
+    id: 'csi/create-snapshot/repeated-without-source',
+    title: 'A repeat still finds the snapshot after its volume was deleted',
+    since: '1.2',
+    needs: ['DeleteVolume'],
+    catches: ['snapshot-repeat-needs-source'],
+    async run(t) {
+      await t.after(Owner.delete);
+      const source = await t.volumes.create();
+      const request = t.snapshots.request(source);
+      const { snapshotId } = await t.snapshots.of(source, request);
+      if ((await t.csi.call('DeleteVolume', { volumeId: source.id }, ['OK'])).code !== 'OK')
+        throw notApplicable('the driver keeps a volume that has snapshots');
+      const repeat = async (): Promise<void> => {
+        const { snapshot } = await t.csi.ok(
+          'CreateSnapshot',
+          request,
+          'for a snapshot that exists, although its volume is gone',
+        );
+        check(
+          snapshot?.snapshotId === snapshotId,
+          `the snapshot ${snapshotId} again`,
+          `${snapshot?.snapshotId}`,
+        );
+      };
+      await t.unlessFailed('csi/create-snapshot/repeated', () =>
+        t.unlessFailed('csi/delete-volume/with-snapshot', repeat),
+      );
+    },
+  },
+  ...(['mount', 'block'] as const).map((type): Rule => {
+    const topic = `csi/${type === 'mount' ? 'data' : 'block'}`;
+    return {
+      id: `${topic}/snapshot-keeps-its-moment`,
+      title: `A snapshot of a ${type} volume holds the data of the moment at which it was cut`,
+      about:
+        'The volume is written to as soon as CreateSnapshot returns, ready or not. The request is then repeated.',
+      needs: ['CreateVolume', dataPath],
+      catches: [`snapshot-follows-${type === 'mount' ? 'files' : 'device'}`],
+      async run(t) {
+        await t.after(Owner.snapshot);
+        const source = await t.volumes.ofType(type);
+        await source.fill('before');
+        const request = t.snapshots.request(source);
+        await t.csi.ok('CreateSnapshot', request);
+        await source.fill('after');
+        const { snapshotId } = await t.given('csi/create-snapshot/repeated', () => t.snapshots.make(request));
+        const restored = await t.volumes.copyOf(source, snapshotId);
+        const holds = (): Promise<void> => restored.mustHold('before', 'that was restored from the snapshot');
+        await t.unlessFailed(`${topic}/restore-holds-data`, () =>
+          t.unlessFailed(`${topic}/restore-is-independent`, holds),
+        );
+      },
+    };
+  }),
+]);

@@ -1,0 +1,197 @@
+// Volumes made from a snapshot or from another volume.
+import { check, notApplicable } from '../../../harness/model/outcomes.js';
+import type { CsiContext } from '../context.js';
+import type { AccessType } from '../fixtures/capability.js';
+import { Owner } from '../fixtures/owners.js';
+import type { TestVolume } from '../fixtures/volume.js';
+import type { CreateRequest } from '../fixtures/volumes.js';
+import { dataPath, section, type CsiScenario, type Rule } from '../scenario.js';
+
+type Way = 'restore' | 'clone';
+
+/** A request for a copy of the volume as it is now. */
+async function copyRequest(t: CsiContext, way: Way, source: TestVolume): Promise<CreateRequest> {
+  await t.after(Owner[way]);
+  return t.volumes.copyRequest(
+    source,
+    way === 'restore' ? (await t.snapshots.of(source)).snapshotId : undefined,
+  );
+}
+
+function replyRules(way: Way, noun: string): Rule[] {
+  return [
+    {
+      id: `csi/${way}/names-its-source`,
+      level: 'interop',
+      title: `A volume made from a ${noun} names it in content_source`,
+      about: "Kubernetes' external-provisioner deletes the new volume again if the field is missing.",
+      catches: [`${way}-omits-source`],
+      async run(t) {
+        const request = await copyRequest(t, way, await t.volumes.create());
+        const describe = (source?: { type?: { case?: string; value?: object } }): string =>
+          `${source?.type?.case ?? 'nothing'} ${Object.entries(source?.type?.value ?? {}).find(([key]) => key.endsWith('Id'))?.[1] ?? ''}`.trim();
+        const [wanted, seen] = [
+          describe(request.volumeContentSource),
+          describe((await t.volumes.create(request)).info.contentSource),
+        ];
+        check(seen === wanted, `the content_source ${wanted}`, seen);
+      },
+    },
+    {
+      id: `csi/${way}/repeated`,
+      title: `A request with a ${noun} as its source can be repeated`,
+      catches: [`${way}-fails-when-repeated`],
+      async run(t) {
+        const first = await t.volumes.create(await copyRequest(t, way, await t.volumes.create()));
+        await t.unlessFailed('csi/create-volume/repeated', async () => {
+          const { volume } = await t.csi.ok('CreateVolume', first.request!, 'when it is repeated');
+          check(volume?.volumeId === first.id, `the volume ${first.id} again`, `${volume?.volumeId}`);
+        });
+      },
+    },
+    {
+      id: `csi/${way}/conflicting-source`,
+      title: `The name of a volume that was not made from this ${noun} is ALREADY_EXISTS`,
+      catches: ['create-ignores-source-conflict'],
+      async run(t) {
+        const [one, empty] = [await t.volumes.create(), await t.volumes.create()];
+        const fromOne = await copyRequest(t, way, one);
+        const ofOther = await t.volumes.create(await copyRequest(t, way, empty));
+        for (const [existing, what] of [
+          [ofOther, `another ${noun}`],
+          [empty, 'nothing'],
+        ] as const) {
+          const request = { ...existing.request, volumeContentSource: fromOne.volumeContentSource };
+          await t.csi.expect(
+            'CreateVolume',
+            request,
+            ['ALREADY_EXISTS'],
+            `for the name of a volume that was made from ${what}`,
+          );
+        }
+      },
+    },
+    {
+      id: `csi/${way}/smaller-than-source`,
+      title: `A limit below the size of the ${noun} is refused`,
+      about: 'For a snapshot the code is OUT_OF_RANGE. For a volume, INVALID_ARGUMENT is accepted too.',
+      catches: ['restore-accepts-smaller-size'],
+      async run(t) {
+        const { size } = await t.volumes.create();
+        const source = await t.volumes.createUnless(['OUT_OF_RANGE', 'RESOURCE_EXHAUSTED'], {
+          capacityRange: { requiredBytes: 2n * size },
+        });
+        await t.after(Owner[way]);
+        const snapshot = source && way === 'restore' ? await t.snapshots.of(source) : undefined;
+        if (!source || (snapshot?.sizeBytes ?? source.info.capacityBytes) <= size)
+          throw notApplicable(`the ${noun} has no known size above the least`);
+        const request = await t.volumes.request({
+          ...t.volumes.copyRequest(source, snapshot?.snapshotId),
+          capacityRange: { requiredBytes: size, limitBytes: size },
+        });
+        await t.csi.expect(
+          'CreateVolume',
+          request,
+          snapshot ? ['OUT_OF_RANGE'] : ['OUT_OF_RANGE', 'INVALID_ARGUMENT'],
+          `for a volume smaller than its ${noun}`,
+        );
+      },
+    },
+  ];
+}
+
+function dataRules(way: Way, noun: string, type: AccessType): Rule[] {
+  const topic = `csi/${type === 'mount' ? 'data' : 'block'}`;
+  const suffix = type === 'mount' ? 'files' : 'device';
+  const holds = `${topic}/${way}-holds-data`;
+  const filled = async (t: CsiContext): Promise<[TestVolume, CreateRequest]> => {
+    const source = await t.volumes.ofType(type);
+    await source.fill('original');
+    return [source, await copyRequest(t, way, source)];
+  };
+  return [
+    {
+      id: holds,
+      title: `A ${type} volume made from a ${noun} holds all of its data`,
+      catches: [`${way}-copies-no-${suffix}`],
+      async run(t) {
+        const [source, request] = await filled(t);
+        await (
+          await t.volumes.create(request, source.usage)
+        ).mustHold('original', `that was made from the ${noun}`);
+      },
+    },
+    {
+      id: `${topic}/${way}-is-independent`,
+      title: `Writes to that ${type} volume and to its source do not show in the other`,
+      catches: [`${way}-shares-${suffix}`],
+      async run(t) {
+        const [source, request] = await filled(t);
+        const copy = await t.volumes.create(request, source.usage);
+        await t.given(holds, () => copy.mustHold('original', `that was made from the ${noun}`));
+        await copy.fill('copy');
+        await source.mustHold('original', 'after a write to its copy');
+        await source.fill('later');
+        await copy.mustHold('copy', 'after a write to its source');
+        if (way === 'restore')
+          await (
+            await t.volumes.create(request, source.usage)
+          ).mustHold('original', 'that was restored after both writes');
+      },
+    },
+    {
+      id: `${topic}/${way}-to-larger-size`,
+      title: `A larger ${type} volume made from a ${noun} has its own size and the data, or is refused`,
+      since: '1.4',
+      catches: ['restore-keeps-source-size'],
+      async run(t) {
+        const [source, request] = await filled(t);
+        const requiredBytes = 2n * source.size;
+        const copy = await t.volumes.createUnless(
+          ['OUT_OF_RANGE'],
+          { ...request, capacityRange: { requiredBytes } },
+          source.usage,
+        );
+        if (!copy) return 'refused with OUT_OF_RANGE';
+        check(copy.size >= requiredBytes, `a capacity of at least ${requiredBytes} bytes`, String(copy.size));
+        const publication = await copy.publish();
+        await t.given(holds, () => publication.mustHold('original', `that was made from the ${noun}`));
+        return publication.mustHaveSize(requiredBytes, `in a volume that is twice as large as its ${noun}`);
+      },
+    },
+  ];
+}
+
+export const sourceScenarios: CsiScenario[] = section('CreateVolume', [
+  ...(
+    [
+      ['restore', 'snapshot', 'CreateSnapshot'],
+      ['clone', 'volume', 'controller CLONE_VOLUME'],
+    ] as const
+  ).flatMap(([way, noun, need]) => [
+    ...replyRules(way, noun).map((rule): Rule => ({ ...rule, needs: [need] })),
+    ...(['mount', 'block'] as const)
+      .flatMap((type) => dataRules(way, noun, type))
+      .map((rule): Rule => ({ ...rule, needs: [need, dataPath] })),
+  ]),
+  {
+    id: 'csi/clone/not-supported',
+    title: 'A driver without CLONE_VOLUME refuses a volume as a source, and does not make an empty one',
+    catches: ['create-ignores-source'],
+    async run(t) {
+      if (t.profile.has('controller CLONE_VOLUME')) throw notApplicable('the driver clones');
+      const request = await t.volumes.request(t.volumes.copyRequest(await t.volumes.create()));
+      const { code, messages } = await t.csi.expect(
+        'CreateVolume',
+        request,
+        ['INVALID_ARGUMENT', 'OK'],
+        'for a source that it does not support',
+      );
+      check(
+        code !== 'OK' || messages[0]?.volume?.contentSource,
+        'INVALID_ARGUMENT for a source that the driver does not support',
+        'a volume with no content_source',
+      );
+    },
+  },
+]);

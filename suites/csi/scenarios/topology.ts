@@ -1,0 +1,121 @@
+import { check, needsOption, notApplicable } from '../../../harness/model/outcomes.js';
+import type { CsiContext } from '../context.js';
+import type { TestVolume } from '../fixtures/volume.js';
+import { section, type CsiScenario, type Rule } from '../scenario.js';
+
+type Segments = Record<string, string>;
+
+/** Two topologies meet if they agree on every key that both have. */
+const meet = (one: Segments, other: Segments): boolean =>
+  Object.entries(one).every(([key, value]) => (other[key] ?? value) === value);
+
+/** A volume that names no topology is accessible everywhere. */
+const reaches = ({ info }: TestVolume, place: Segments): boolean =>
+  info.accessibleTopology.length === 0 ||
+  info.accessibleTopology.some(({ segments }) => meet(segments, place));
+
+function mustReach(volume: TestVolume, places: Segments[]): void {
+  const seen = JSON.stringify(volume.info.accessibleTopology.map(({ segments }) => segments));
+  check(
+    places.some((place) => reaches(volume, place)),
+    `a volume that is accessible from ${places.map((place) => JSON.stringify(place)).join(' or ')}`,
+    seen,
+  );
+}
+
+/** The node's topology, and one with the same keys where nothing is. */
+async function places(t: CsiContext): Promise<{ here: Segments; nowhere: Segments }> {
+  await t.requireAnswers('NodeGetInfo');
+  const here = t.profile.nodeTopology;
+  if (!here) throw notApplicable('the node has no topology');
+  return { here, nowhere: Object.fromEntries(Object.keys(here).map((key) => [key, 'kubeproof-nowhere'])) };
+}
+
+const wanting = (
+  requisite: Segments[],
+  preferred: Segments[] = [],
+): { accessibilityRequirements: object } => ({
+  accessibilityRequirements: {
+    requisite: requisite.map((segments) => ({ segments })),
+    preferred: preferred.map((segments) => ({ segments })),
+  },
+});
+
+const rules: Rule[] = [
+  {
+    id: 'csi/topology/requisite',
+    title: 'A volume is accessible from the one requisite topology',
+    catches: ['create-misplaces-volume'],
+    async run(t) {
+      const { here } = await places(t);
+      mustReach(await t.volumes.create(wanting([here])), [here]);
+    },
+  },
+  {
+    id: 'csi/topology/unreachable',
+    title: 'A requisite topology without storage is refused, and no volume is made elsewhere',
+    about: 'The code is RESOURCE_EXHAUSTED, or INVALID_ARGUMENT since the topology is made up.',
+    catches: ['create-ignores-requisite'],
+    async run(t) {
+      const { nowhere } = await places(t);
+      const volume = await t.volumes.createUnless(
+        ['RESOURCE_EXHAUSTED', 'INVALID_ARGUMENT'],
+        wanting([nowhere]),
+      );
+      if (volume) await t.unlessFailed('csi/topology/requisite', async () => mustReach(volume, [nowhere]));
+    },
+  },
+  {
+    id: 'csi/topology/preferred-first',
+    title: 'Of several requisite topologies, the preferred one is tried first',
+    about: "This is how Kubernetes passes the selected node and a StorageClass's allowed topologies.",
+    catches: ['create-ignores-preferred'],
+    async run(t) {
+      const { here, nowhere } = await places(t);
+      const other = t.settings.otherTopology ?? nowhere;
+      const volume = await t.volumes.createUnless(
+        other === nowhere ? ['INVALID_ARGUMENT'] : [],
+        wanting([other, here], [here, other]),
+      );
+      if (!volume) throw needsOption('a second topology that the driver knows (--other-topology)');
+      await t.unlessFailed('csi/topology/requisite', async () => mustReach(volume, [here]));
+    },
+  },
+  {
+    id: 'csi/topology/optional',
+    title: 'The requirement may be left out, or have only a preferred topology',
+    catches: ['create-needs-requisite'],
+    async run(t) {
+      const { here } = await places(t);
+      await t.volumes.create(wanting([], [here]));
+      await t.volumes.create({ accessibilityRequirements: undefined });
+    },
+  },
+  {
+    id: 'csi/topology/conflict',
+    title: 'The same name with a topology that the volume is not accessible from is refused',
+    catches: ['create-ignores-topology-conflict'],
+    async run(t) {
+      const { here, nowhere } = await places(t);
+      const other = t.settings.otherTopology ?? nowhere;
+      const volume = await t.volumes.create(wanting([here]));
+      await t.given('csi/topology/requisite', async () => mustReach(volume, [here]));
+      if (reaches(volume, other)) throw notApplicable('the volume is accessible from there too');
+      const codes =
+        other === nowhere
+          ? (['ALREADY_EXISTS', 'RESOURCE_EXHAUSTED', 'INVALID_ARGUMENT'] as const)
+          : (['ALREADY_EXISTS'] as const);
+      await t.csi.expect(
+        'CreateVolume',
+        { ...volume.request, ...wanting([other]) },
+        codes,
+        'for an existing name and another topology',
+      );
+    },
+  },
+];
+
+export const topologyScenarios: CsiScenario[] = section(
+  'CreateVolume',
+  rules.map((rule) => ({ ...rule, needs: ['plugin VOLUME_ACCESSIBILITY_CONSTRAINTS'] })),
+);

@@ -1,0 +1,224 @@
+import type { Code } from '../../../harness/grpc/status.js';
+import { check } from '../../../harness/model/outcomes.js';
+import type { Response, Rpc } from '../../../harness/protocol/csi.js';
+import type { CsiContext } from '../context.js';
+import {
+  absentGroup,
+  absentSnapshot,
+  absentVolume,
+  askAboutAbsent,
+  type Absent,
+} from '../fixtures/absent.js';
+import { madeUpId } from '../fixtures/names.js';
+import { Owner } from '../fixtures/owners.js';
+import { requestAbout } from '../fixtures/requests.js';
+import { defectPrefix, section, type CsiScenario, type Rule } from '../scenario.js';
+
+const FORM = 'A driver that calls a made-up ID invalid is asked again with the ID of something just deleted.';
+
+function unknown<Thing>(
+  id: string,
+  rpc: Rpc,
+  absent: Absent<Thing>,
+  accepted: Code[],
+  requestFor: (thing: Thing, t: CsiContext) => object | Promise<object>,
+  more: Partial<Rule> & { alsoAccepted?(t: CsiContext): Code[] } = {},
+): CsiScenario[] {
+  const { alsoAccepted, ...extra } = more;
+  const rule: Rule = {
+    id,
+    title: `${rpc} answers ${accepted.join(' or ')} for a ${absent.noun} that does not exist`,
+    about: FORM,
+    catches: [`${defectPrefix(rpc)}-mishandles-unknown-${absent.noun.split(' ')[0]}`],
+    async run(t) {
+      await askAboutAbsent(t, absent, rpc, (thing) => requestFor(thing, t), [
+        ...accepted,
+        ...(alsoAccepted?.(t) ?? []),
+      ]);
+    },
+    ...extra,
+  };
+  return section(rpc, [rule]);
+}
+
+function unknownVolume(
+  topic: string,
+  rpc: Rpc,
+  accepted: Code[],
+  more?: Parameters<typeof unknown>[5],
+): CsiScenario[] {
+  return unknown(
+    `csi/${topic}/unknown-volume`,
+    rpc,
+    absentVolume,
+    accepted,
+    (volume, t) => requestAbout(t, rpc, volume),
+    more,
+  );
+}
+
+/** Such a volume is not attached or staged either, and a driver may notice that first. */
+const unprepared = (...earlier: Rpc[]): Parameters<typeof unknown>[5] => ({
+  alsoAccepted: ({ profile }) => (earlier.some((rpc) => profile.serves(rpc)) ? ['FAILED_PRECONDITION'] : []),
+});
+
+async function emptyList<Thing>(
+  t: CsiContext,
+  absent: Absent<Thing>,
+  filter: (thing: Thing) => object,
+): Promise<void> {
+  const { messages } = await askAboutAbsent(t, absent, 'ListSnapshots', filter, ['OK']);
+  const { length } = (messages[0] as Response<'ListSnapshots'>).entries;
+  check(length === 0, `no entries for a ${absent.noun} that does not exist`, String(length));
+}
+
+export const unknownIdScenarios: CsiScenario[] = [
+  ...unknownVolume('delete-volume', 'DeleteVolume', ['OK']),
+  ...unknownVolume('attach', 'ControllerPublishVolume', ['NOT_FOUND']),
+  ...unknownVolume('detach', 'ControllerUnpublishVolume', ['OK', 'NOT_FOUND']),
+  ...unknownVolume('validate', 'ValidateVolumeCapabilities', ['NOT_FOUND']),
+  ...unknownVolume('get-volume', 'ControllerGetVolume', ['NOT_FOUND']),
+  ...unknownVolume('expand', 'ControllerExpandVolume', ['NOT_FOUND']),
+  ...unknownVolume('modify', 'ControllerModifyVolume', ['NOT_FOUND'], {
+    // Parameters that the driver refuses would hide the answer.
+    needs: [
+      async (t) => {
+        await (await t.volumes.create()).modify();
+        return undefined;
+      },
+    ],
+  }),
+  ...unknownVolume('stage', 'NodeStageVolume', ['NOT_FOUND'], {
+    // Without an attachment there is no publish context, which a driver may require.
+    alsoAccepted: ({ profile }) =>
+      profile.serves('ControllerPublishVolume') ? ['FAILED_PRECONDITION', 'INVALID_ARGUMENT'] : [],
+  }),
+  ...unknownVolume('unstage', 'NodeUnstageVolume', ['OK', 'NOT_FOUND']),
+  ...unknownVolume(
+    'publish',
+    'NodePublishVolume',
+    ['NOT_FOUND'],
+    unprepared('ControllerPublishVolume', 'NodeStageVolume'),
+  ),
+  ...unknownVolume('unpublish', 'NodeUnpublishVolume', ['OK', 'NOT_FOUND']),
+  ...unknownVolume('stats', 'NodeGetVolumeStats', ['NOT_FOUND']),
+  ...unknownVolume('node-expand', 'NodeExpandVolume', ['NOT_FOUND']),
+  ...unknown(
+    'csi/clone/unknown-source',
+    'CreateVolume',
+    absentVolume,
+    ['NOT_FOUND'],
+    (source, { volumes }) =>
+      volumes.request({ volumeContentSource: volumes.copyRequest(source).volumeContentSource }),
+    {
+      needs: ['controller CLONE_VOLUME', (t) => t.after(Owner.clone).then(() => undefined)],
+    },
+  ),
+  ...unknown(
+    'csi/restore/unknown-source',
+    'CreateVolume',
+    absentSnapshot,
+    ['NOT_FOUND'],
+    (snapshotId, { volumes }) =>
+      volumes.request({ volumeContentSource: { type: { case: 'snapshot', value: { snapshotId } } } }),
+    {
+      needs: ['CreateSnapshot', (t) => t.after(Owner.restore).then(() => undefined)],
+    },
+  ),
+  ...unknown(
+    'csi/delete-snapshot/unknown-snapshot',
+    'DeleteSnapshot',
+    absentSnapshot,
+    ['OK'],
+    (snapshotId) => ({ snapshotId }),
+  ),
+  ...unknown(
+    'csi/get-snapshot/unknown-snapshot',
+    'GetSnapshot',
+    absentSnapshot,
+    ['NOT_FOUND'],
+    (snapshotId) => ({ snapshotId }),
+  ),
+  ...unknown(
+    'csi/allocated/unknown-snapshot',
+    'GetMetadataAllocated',
+    absentSnapshot,
+    ['NOT_FOUND'],
+    (snapshotId) => ({ snapshotId }),
+  ),
+  ...unknown(
+    'csi/delta/unknown-snapshot',
+    'GetMetadataDelta',
+    absentSnapshot,
+    ['NOT_FOUND'],
+    async (baseSnapshotId, t) => ({
+      baseSnapshotId,
+      targetSnapshotId: (await t.snapshots.of(await t.volumes.any('block'))).snapshotId,
+    }),
+  ),
+  ...unknown(
+    'csi/delete-group/unknown-group',
+    'DeleteVolumeGroupSnapshot',
+    absentGroup,
+    ['OK'],
+    (members) => members,
+  ),
+  ...unknown(
+    'csi/get-group/unknown-group',
+    'GetVolumeGroupSnapshot',
+    absentGroup,
+    ['NOT_FOUND'],
+    (members) => members,
+  ),
+  ...section('ListSnapshots', [
+    {
+      id: 'csi/list-snapshots/unknown-snapshot',
+      title: 'A filter for a snapshot that does not exist gives an empty list',
+      about: FORM,
+      catches: ['list-snapshots-mishandles-unknown-snapshot'],
+      run: (t) => emptyList(t, absentSnapshot, (snapshotId) => ({ snapshotId })),
+    },
+    {
+      id: 'csi/list-snapshots/unknown-volume',
+      title: 'A filter for a volume that does not exist gives an empty list',
+      about: FORM,
+      catches: ['list-snapshots-mishandles-unknown-volume'],
+      run: (t) => emptyList(t, absentVolume, ({ id }) => ({ sourceVolumeId: id })),
+    },
+  ]),
+  ...section('CreateSnapshot', [
+    {
+      id: 'csi/create-snapshot/unknown-volume',
+      title: 'No snapshot is made of a volume that does not exist',
+      about: 'The specification names no code for this, so any error will do.',
+      catches: ['snapshot-of-nothing'],
+      async run({ csi, snapshots, settings }) {
+        await csi.fails(
+          'CreateSnapshot',
+          snapshots.request({ id: settings.missingVolumeId ?? madeUpId() }),
+          'for a volume that does not exist',
+        );
+      },
+    },
+  ]),
+  ...section('ControllerPublishVolume', [
+    {
+      id: 'csi/attach/unknown-node',
+      title: 'ControllerPublishVolume answers NOT_FOUND for a node that does not exist',
+      about: 'Without --missing-node-id the ID is made up, so INVALID_ARGUMENT is accepted too.',
+      catches: ['attach-accepts-unknown-node'],
+      async run({ csi, volumes, settings: { missingNodeId } }) {
+        const request = {
+          ...(await (await volumes.any()).attachRequest()),
+          nodeId: missingNodeId ?? madeUpId(),
+        };
+        await csi.expect(
+          'ControllerPublishVolume',
+          request,
+          missingNodeId ? ['NOT_FOUND'] : ['NOT_FOUND', 'INVALID_ARGUMENT'],
+          'for a node that does not exist',
+        );
+      },
+    },
+  ]),
+];

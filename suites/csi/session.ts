@@ -1,0 +1,120 @@
+import { chmodSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { formatEndpoint, parseEndpoint, type Endpoint } from '../../harness/grpc/endpoint.js';
+import { CannotRun } from '../../harness/model/outcomes.js';
+import type { RunTools, Session } from '../../harness/model/suite.js';
+import { splitCommand } from '../../harness/support/shell-words.js';
+import { Audit } from './audit/audit.js';
+import { Caller } from './client/caller.js';
+import { DriverProcess } from './client/driver-process.js';
+import { Driver } from './client/driver.js';
+import { Rights } from './client/rights.js';
+import { Keyring } from './client/secrets.js';
+import { Supervisor } from './client/supervisor.js';
+import { createContext, type CsiContext, type Shared } from './context.js';
+import { openAreas } from './node/area.js';
+import { localFiles } from './node/local-files.js';
+import { openRemoteFiles } from './node/remote-files.js';
+import { sharesOurMounts } from './node/socket-owner.js';
+import type { CsiSettings } from './options.js';
+import { Profile } from './profile.js';
+
+const LEAST_STARTUP_MS = 5000;
+/** A driver that should be running already gets no longer than this to listen. */
+const LONGEST_DIAL_MS = 10_000;
+const LAST_WORDS_MS = 1000;
+const LAUNCHED_JOBS = 4;
+/** No scenario that runs beside others has more volumes attached at once. */
+const ATTACHED_PER_SCENARIO = 2;
+
+function socketIn(workspace: string, name: string): Endpoint {
+  mkdirSync(join(workspace, name));
+  return { path: join(workspace, name, 'csi.sock') };
+}
+
+function driverOf(settings: CsiSettings, { workspace, timeoutMs, signal }: RunTools): Driver {
+  const { command, startupTimeout } = settings;
+  const launched = command.length > 0;
+  const given = settings.endpoint ?? (launched ? undefined : settings.controllerEndpoint);
+  const node = given ? parseEndpoint(given) : socketIn(workspace, 'socket');
+  let controller =
+    settings.controllerEndpoint && settings.controllerEndpoint !== given
+      ? parseEndpoint(settings.controllerEndpoint)
+      : node;
+  if (controller === node && command.some((word) => word.includes('{controller-endpoint}')))
+    controller = socketIn(workspace, 'controller');
+  const readyMs = startupTimeout ?? Math.max(timeoutMs, LEAST_STARTUP_MS);
+  const listenMs = startupTimeout ?? (launched ? readyMs : Math.min(readyMs, LONGEST_DIAL_MS));
+  return new Driver(
+    { node, controller },
+    { listenMs, readyMs, signal },
+    launched ? new DriverProcess(command, workspace, node, controller) : undefined,
+  );
+}
+
+/** We remove a launched driver's socket, so it must not be someone else's. */
+async function requireVacant(driver: Driver): Promise<void> {
+  for (const channel of driver.channels) {
+    const reply = await driver.send('Probe', {}, { timeoutMs: 1000 }, channel);
+    if (reply.broken !== 'unreachable')
+      throw new CannotRun(`something already listens at ${formatEndpoint(channel.endpoint)}`);
+  }
+}
+
+function delayed(signal: AbortSignal, delayMs: number): AbortSignal {
+  const late = new AbortController();
+  signal.addEventListener('abort', () => setTimeout(() => late.abort(), delayMs));
+  return late.signal;
+}
+
+async function share(settings: CsiSettings, run: RunTools, driver: Driver): Promise<Shared> {
+  const keyring = new Keyring(settings);
+  if (keyring.canary) run.redact(keyring.canary);
+  const audit = new Audit(keyring, settings.spec);
+  const running = new Set<string>();
+  driver.process?.log.on('line', (line) => audit.inspectLogLine(line, [...running]));
+  await driver.start();
+  const files =
+    settings.nodeExec === undefined
+      ? localFiles
+      : await openRemoteFiles(splitCommand(settings.nodeExec), run.timeoutMs);
+  return {
+    settings,
+    run,
+    lateSignal: delayed(run.signal, LAST_WORDS_MS),
+    supervisor: new Supervisor(driver),
+    keyring,
+    rights: new Rights(driver.process !== undefined && settings.nodeExec === undefined, run.sandbox),
+    audit,
+    files,
+    areas: openAreas(files, settings, run),
+    sharesMounts: () => sharesOurMounts(driver.node.endpoint) ?? driver.process !== undefined,
+    running,
+    explainedCrashes: new Set(),
+    stalled: new Set(),
+  };
+}
+
+export async function openSession(settings: CsiSettings, run: RunTools): Promise<Session<CsiContext>> {
+  // The driver may be another user, who has to reach the paths that we name.
+  chmodSync(run.workspace, 0o711);
+  const driver = driverOf(settings, run);
+  if (driver.process && (settings.endpoint ?? settings.controllerEndpoint)) await requireVacant(driver);
+  run.defer(() => driver.stop());
+  const shared = await share(settings, run, driver);
+
+  const csiFor = (id: string): Caller =>
+    new Caller(shared, { id, signal: run.signal, step: () => {}, disturbed: () => {} });
+  const profile = await Profile.discover(csiFor, settings, driver.channels.length > 1);
+  const info = profile.reply('GetPluginInfo');
+  run.describe({ name: info?.name, version: info?.vendorVersion, facts: profile.facts() });
+
+  const slots = Number(profile.reply('NodeGetInfo')?.maxVolumesPerNode ?? 0);
+  const bySlots = slots > 0 ? Math.max(1, Math.floor(slots / ATTACHED_PER_SCENARIO)) : Infinity;
+  return {
+    // We cannot restart a running driver to learn which of several calls crashed it.
+    jobs: driver.process ? Math.min(LAUNCHED_JOBS, bySlots) : 1,
+    maxJobs: settings.volumeId ? 1 : undefined,
+    context: (tools) => createContext(shared, profile, tools),
+  };
+}

@@ -1,0 +1,68 @@
+import { parseEndpoint } from '../../harness/grpc/endpoint.js';
+import { UsageError } from '../../harness/model/outcomes.js';
+import type { Suite } from '../../harness/model/suite.js';
+import { splitCommand } from '../../harness/support/shell-words.js';
+import type { Inputs } from './input-files.js';
+import { options, type CsiOptions } from './options.js';
+
+async function readInputs({
+  secrets,
+  wrongSecrets,
+  parameters,
+  mutableParameters,
+  snapshotParameters,
+}: CsiOptions): Promise<Inputs> {
+  if (!(secrets ?? wrongSecrets ?? parameters ?? mutableParameters ?? snapshotParameters)) return {};
+  const { readParameters, readSecrets } = await import('./input-files.js');
+  const read = <Content>(file: string | undefined, reader: (file: string) => Content): Content | undefined =>
+    file === undefined ? undefined : reader(file);
+  return {
+    secrets: read(secrets, readSecrets),
+    wrongSecrets: read(wrongSecrets, readSecrets),
+    parameters: read(parameters, readParameters),
+    mutableParameters: read(mutableParameters, readParameters),
+    snapshotParameters: read(snapshotParameters, readParameters),
+  };
+}
+
+function checkUsage({ command, endpoint, controllerEndpoint, size, expandSize, nodeExec }: CsiOptions): void {
+  if (command.length === 0 && !endpoint && !controllerEndpoint) {
+    throw new UsageError('name a driver: --endpoint ADDR for a running one, or -- COMMAND… to launch one');
+  }
+  for (const address of [endpoint, controllerEndpoint]) if (address) parseEndpoint(address);
+  if (size && expandSize && expandSize <= size) throw new UsageError('--expand-size must be above --size');
+  if (nodeExec !== undefined && splitCommand(nodeExec).length === 0)
+    throw new UsageError('--node-exec is empty');
+}
+
+export const suite: Suite<typeof options> = {
+  name: 'csi',
+  summary: 'test a CSI driver, running or launched',
+  options,
+  aliases: { junit: ['csi.junitfile', 'ginkgo.junit-report'], seed: ['ginkgo.seed'] },
+  ignoredFlags:
+    /^(ginkgo\.(v|vv|no-?[cC]olor|trace|progress|show-node-events|fail-?[fF]ast|succinct|randomize-all)|test\.v)$/,
+  takes: {
+    command:
+      'a driver to launch. It gets CSI_ENDPOINT, and {endpoint}, {socket}, {dir} and {controller-endpoint} are replaced',
+  },
+  module: new URL('./modes.js', import.meta.url),
+  async plan(settings) {
+    checkUsage(settings);
+    const inputs = await readInputs(settings);
+    const { sanityFocus, sanitySkip, command, noSandbox, nodeExec } = settings;
+    // A node that is reached by a command may be a process of the host, which a sandbox would hide.
+    const sandboxed = command.length > 0 && !noSandbox && nodeExec === undefined;
+    return {
+      mode: 'driver',
+      sandbox: sandboxed ? { network: 'host', required: false } : undefined,
+      profile: settings.profile,
+      ...((sanityFocus ?? sanitySkip) &&
+        (await import('./sanity-specs.js')).selectBySpecs(sanityFocus, sanitySkip)),
+      secrets: [inputs.secrets, inputs.wrongSecrets].flatMap((byCall) =>
+        Object.values(byCall ?? {}).flatMap((map) => Object.values(map)),
+      ),
+      settings: { inputs },
+    };
+  },
+};
