@@ -1,4 +1,81 @@
-// The part of the build that tsc does not do.
-import { chmodSync } from 'node:fs';
+// The part of the build that tsc does not do. Node spends more time on finding and linking a few hundred modules
+// than on running them, and a selftest starts thousands of processes. So each of those gets one file.
+import { chmodSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
 
-chmodSync(new URL('../dist/cli/main.js', import.meta.url), 0o755);
+const root = fileURLToPath(new URL('..', import.meta.url));
+const compiled = (source) => join(root, 'dist', source.replace(/\.ts$/, '.js'));
+
+/** The files of these names in each subfolder of `parent`. */
+const sourcesIn = (parent, names) =>
+  readdirSync(join(root, parent))
+    .flatMap((folder) => names.map((name) => `${parent}/${folder}/${name}`))
+    .filter((source) => existsSync(join(root, source)));
+
+/** Lets each module find other files from where tsc put it. */
+const keepModuleUrls = (outfile) => ({
+  name: 'keep-module-urls',
+  setup({ onLoad }) {
+    onLoad({ filter: /\.ts$/ }, ({ path }) => {
+      const place = JSON.stringify(relative(dirname(outfile), compiled(relative(root, path))));
+      const url = `new URL(${place}, import.meta.url).href`;
+      return { contents: readFileSync(path, 'utf8').replaceAll('import.meta.url', url), loader: 'ts' };
+    });
+  },
+});
+
+/** Returns the paths of all that went in. */
+async function bundle(contents, outfile) {
+  const { outputFiles, metafile } = await build({
+    stdin: { contents, resolveDir: root },
+    absWorkingDir: root,
+    outfile,
+    write: false,
+    metafile: true,
+    bundle: true,
+    platform: 'node',
+    format: 'esm',
+    target: 'node20',
+    external: ['yaml', 'zod'],
+    banner: {
+      js: "import { createRequire as requireFrom } from 'node:module';\nconst require = requireFrom(import.meta.url);",
+    },
+    plugins: [keepModuleUrls(outfile)],
+  });
+  const [{ text }] = outputFiles;
+  // A run that is under way may be about to start this file.
+  if (!existsSync(outfile) || readFileSync(outfile, 'utf8') !== text) writeFileSync(outfile, text);
+  return Object.keys(metafile.inputs);
+}
+
+function licenceOf(folder) {
+  const read = (name) => readFileSync(join(root, folder, name), 'utf8');
+  const { name, version, license } = JSON.parse(read('package.json'));
+  const files = readdirSync(join(root, folder)).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+  return [`${name} ${version}, under ${license}`, ...files.map(read)].join('\n\n');
+}
+
+// Nothing imports a program, so its bundle takes its place.
+const programs = [
+  ...sourcesIn('fakes', ['main.ts', 'agent.ts']),
+  'fakes/load-balancer/controller.ts',
+  'fakes/load-balancer/generator.ts',
+];
+
+const inputs = await Promise.all([
+  ...programs.map((source) => bundle(`import './${source}';`, compiled(source))),
+  // harness/runner/start-worker.ts looks for these.
+  ...sourcesIn('suites', ['modes.ts']).map((source) =>
+    bundle(
+      `export { modes } from './${source}';\nimport './harness/runner/worker.ts';`,
+      compiled(source.replace(/ts$/, 'worker.ts')),
+    ),
+  ),
+]);
+const libraries = new Set(
+  inputs.flat().flatMap((path) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []),
+);
+writeFileSync(join(root, 'dist/BUNDLED-LICENSES.txt'), [...libraries].toSorted().map(licenceOf).join('\n\n'));
+chmodSync(compiled('cli/main.ts'), 0o755);

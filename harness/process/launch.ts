@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { CannotRun, errnoOf, messageOf } from '../model/outcomes.js';
 import { TIMED_OUT, within } from '../support/wait.js';
 import { LogBuffer } from './log-buffer.js';
+import { needlessVariables } from './node-script.js';
 
 /** How long a child's output may stay open after its end, held by a process that it started. */
 const DRAIN_MS = 200;
@@ -100,7 +101,8 @@ export async function spawnGroup(
   { env, cwd, log = new LogBuffer() }: SpawnOptions & { log?: LogBuffer } = {},
 ): Promise<Launched> {
   try {
-    const child = spawn(program, args, { stdio, cwd, env: { ...process.env, ...env }, detached: true });
+    const variables = { ...process.env, ...needlessVariables([program, ...args]), ...env };
+    const child = spawn(program, args, { stdio, cwd, env: variables, detached: true });
     if (child.pid === undefined) await once(child, 'spawn');
     return new Launched(child, child.pid!, log);
   } catch (error) {

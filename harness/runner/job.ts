@@ -23,7 +23,7 @@ export interface Job {
   jobs?: number;
 }
 
-export type ToWorker = { type: 'job'; job: Job } | { type: 'interrupt' };
+export type ToWorker = { type: 'job'; job: Job; env: NodeJS.ProcessEnv } | { type: 'interrupt' };
 
 export type FromWorker =
   | { type: 'planned'; count: number }

@@ -31,6 +31,8 @@ export interface TargetRequest {
   /** What `suite.plan` made of the settings, if it was asked already. */
   plan?: Plan;
   options: RunOptions;
+  /** It shares nothing with any other target. Real ones may share a backend or a port. */
+  selfContained?: boolean;
   /** The command that runs just these scenarios again. */
   rerun?(ids: string[]): string;
 }

@@ -1,12 +1,14 @@
 import { randomInt } from 'node:crypto';
-import { constants, release } from 'node:os';
+import { availableParallelism, constants, release } from 'node:os';
 import type { Environment, Problem, Report, Reporter } from '../model/report.js';
 import type { Result } from '../model/result.js';
 import { buildReport, ExitCode } from '../model/verdict.js';
 import { abandonedWorkspaces, releaseWorkspace } from '../sandbox/workspace.js';
+import { mapSideBySide } from '../support/pool.js';
 import { kubeproofVersion } from '../support/version.js';
+import { inTurns } from './in-turns.js';
 import { Redactor } from './redactor.js';
-import { runTarget, type TargetOutcome, type TargetRequest } from './run-target.js';
+import { runTarget, type RunServices, type TargetOutcome, type TargetRequest } from './run-target.js';
 import type { Interruption } from './start-worker.js';
 
 export interface RunRequest {
@@ -48,7 +50,25 @@ function nothingRan(results: Result[]): Problem {
   return { message: `no scenario ran: ${why}`, exitCode: ExitCode.cannotJudge };
 }
 
-/** Tests the targets one after another, and returns the whole report. */
+/** Each suite runs many scenarios at once itself, so more targets than this only make its deadlines tight. */
+const MOST_SIDE_BY_SIDE = 4;
+
+/** The first target always gives an outcome. Those that an interruption keeps from starting give none. */
+async function runTargets(targets: TargetRequest[], services: RunServices): Promise<TargetOutcome[]> {
+  const overlap = targets.every(({ selfContained, options }) => selfContained && options.jobs !== 1);
+  const width = overlap ? Math.min(availableParallelism(), MOST_SIDE_BY_SIDE) : 1;
+  const turns = inTurns(targets.length, services.report);
+  const outcomes = await mapSideBySide(targets, width, async (target, index) => {
+    const { report, end } = turns[index]!;
+    const wanted = index === 0 || !services.interruption.soft.aborted;
+    const outcome = wanted ? [await runTarget(target, { ...services, report })] : [];
+    end();
+    return outcome;
+  });
+  return outcomes.flat();
+}
+
+/** Tests the targets, reports them in their order, and returns the whole report. */
 export async function run(request: RunRequest): Promise<Report> {
   const start = performance.now();
   const never = new AbortController().signal;
@@ -59,20 +79,14 @@ export async function run(request: RunRequest): Promise<Report> {
   report({ type: 'run-start' });
   await Promise.all(abandonedWorkspaces().map(releaseWorkspace));
 
-  const services = { seed, redactor, interruption, report };
-  const [first, ...others] = request.targets;
-  const outcomes: [TargetOutcome, ...TargetOutcome[]] = [await runTarget(first, services)];
-  for (const target of others) {
-    if (!interruption.soft.aborted) outcomes.push(await runTarget(target, services));
-  }
-
+  const outcomes = await runTargets(request.targets, { seed, redactor, interruption, report });
   const results = outcomes.flatMap((outcome) => outcome.results);
   const problems = outcomes.flatMap((outcome) => outcome.problems);
   if (interruption.soft.aborted) problems.push(interruptedBy(interruption.soft.reason));
   if (problems.length === 0 && results.every(({ status }) => status === 'skip'))
     problems.push(nothingRan(results));
   const finished = buildReport({
-    targets: [outcomes[0].target, ...outcomes.slice(1).map(({ target }) => target)],
+    targets: [outcomes[0]!.target, ...outcomes.slice(1).map(({ target }) => target)],
     environment: { ...environment, command: redactor.text(request.command) },
     durationMs: Math.round(performance.now() - start),
     problems: [...problems, ...(request.problems ?? [])],

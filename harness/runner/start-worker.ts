@@ -1,7 +1,8 @@
+import { existsSync } from 'node:fs';
 import { CannotRun, machineLacks, Skip } from '../model/outcomes.js';
 import type { SandboxRequest } from '../model/suite.js';
 import { describeExit, spawnGroup } from '../process/launch.js';
-import { nodeCommand } from '../process/node-script.js';
+import { nodeCommand, withheldVariables } from '../process/node-script.js';
 import { findProgram, pathWithSystemTools } from '../process/run-command.js';
 import { findSandbox, type Sandbox } from '../sandbox/namespaces.js';
 import type { FromWorker, Job, ToWorker } from './job.js';
@@ -38,6 +39,13 @@ export async function placeWorker(request: SandboxRequest | undefined): Promise<
   };
 }
 
+/** The build joins each built-in suite and the worker in one file, which then serves as both. */
+function filesFor(module: string): { program: URL; module: string } {
+  const bundle = new URL(module.replace(/\.js$/, '.worker.js'));
+  if (bundle.href !== module && existsSync(bundle)) return { program: bundle, module: bundle.href };
+  return { program: new URL('./worker.js', import.meta.url), module };
+}
+
 /** Runs a job in a worker, and returns when the worker and its namespaces are gone. */
 export async function runInWorker(
   job: Job,
@@ -45,7 +53,8 @@ export async function runInWorker(
   { soft, hard }: Interruption,
   onMessage: (message: FromWorker) => void,
 ): Promise<void> {
-  const command = [...prefix, ...nodeCommand(new URL('./worker.js', import.meta.url))];
+  const { program, module } = filesFor(job.module);
+  const command = [...prefix, ...nodeCommand(program)];
   const worker = await spawnGroup(command, ['inherit', 'ignore', 'pipe', 'ipc'], {
     env: { PATH: pathWithSystemTools() },
   });
@@ -59,7 +68,7 @@ export async function runInWorker(
     if (message.type === 'done') done = true;
     else onMessage(message);
   });
-  send({ type: 'job', job });
+  send({ type: 'job', job: { ...job, module }, env: withheldVariables() });
   if (soft.aborted) interrupt();
   soft.addEventListener('abort', interrupt);
   hard.addEventListener('abort', giveUp);

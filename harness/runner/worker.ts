@@ -36,6 +36,7 @@ function windUp(): void {
 
 process.on('message', (message: ToWorker) => {
   if (message.type === 'interrupt') return interruption.abort();
+  Object.assign(process.env, message.env);
   current = message.job;
   void runJob(current, send, interruption.signal).then(end);
 });

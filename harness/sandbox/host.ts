@@ -1,4 +1,3 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { Server } from 'node:net';
 import { CannotRun } from '../model/outcomes.js';
@@ -79,18 +78,14 @@ export class Host {
 
   /** A TCP server that listens on this host, but is served by our process. Port 0 picks a free one. */
   async listen(address: string, port: number): Promise<Server> {
-    const [program, ...args] = this.enter(
-      nodeCommand(new URL('./lend-listener.js', import.meta.url), address, `${port}`),
-    );
-    const lender = spawn(program!, args, { stdio: ['ignore', 'ignore', 'ignore', 'ipc'] });
-    const ended = once(lender, 'close');
-    const [message, server] = (await Promise.race([once(lender, 'message'), ended.then(() => [])])) as [
-      string?,
-      Server?,
-    ];
+    const command = nodeCommand(new URL('./lend-listener.js', import.meta.url), address, `${port}`);
+    const lender = await spawnGroup(this.enter(command), ['ignore', 'ignore', 'ignore', 'ipc']);
+    const [message, server] = (await Promise.race([
+      once(lender.child, 'message'),
+      lender.exited.then(() => []),
+    ])) as [string?, Server?];
     // While the lender lives, it could take a connection that is meant for us.
-    lender.kill('SIGKILL');
-    await ended;
+    await lender.kill();
     if (server) return server;
     throw new CannotRun(`cannot listen on ${address} port ${port} in a namespace: ${message ?? 'no answer'}`);
   }

@@ -48,8 +48,6 @@ export const binaryMode: Mode<ProxySettings, Context> = {
   async open(settings, run) {
     if (!kernelHasIPv6()) throw machineLacks('IPv6', 'boot without ipv6.disable=1');
     await shieldMachine(run.workspace);
-    // No TLS peer is in reach, and reading the bundle would triple the cost of each of our Node processes.
-    delete process.env.NODE_EXTRA_CA_CERTS;
     const rig = new Rig(await identify(settings.command, run), run, settings.patience ?? PATIENCE_MS);
     const mode = await usualMode(rig);
     run.describe({ name: 'kube-proxy', version: rig.target.version });
