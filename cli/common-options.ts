@@ -1,4 +1,17 @@
-import { duration, flag, integer, path, repeatable, text } from '../harness/options/spec.js';
+import { UsageError } from '../harness/model/outcomes.js';
+import type { Shard } from '../harness/model/report.js';
+import { duration, flag, integer, path, repeatable, text, type OptionSpec } from '../harness/options/spec.js';
+
+const MOST_SHARDS = 1000;
+
+const shard: OptionSpec<Shard> = {
+  ...text('I/N', 'run the Ith of N parts; kubeproof report merges their JSON reports'),
+  parse(value) {
+    const [index = 0, count = 0] = /^(\d+)\/(\d+)$/.exec(value)?.slice(1).map(Number) ?? [];
+    if (index >= 1 && index <= count && count <= MOST_SHARDS) return { index, count };
+    throw new UsageError(`'${value}' is not I/N with 1 <= I <= N <= ${MOST_SHARDS}, such as 2/3`);
+  },
+};
 
 /** Where the reports go. Each key is a format of `reports/formats.ts`. */
 export const reportOptions = {
@@ -21,6 +34,7 @@ export const targetOptions = {
 export const runWideOptions = {
   ...reportOptions,
   seed: integer('the seed of all random choices', 0),
+  shard,
 };
 
 export const commonOptions = {

@@ -14,6 +14,7 @@ const NOT_FOR_RERUNS = new Set([
   'only',
   'skip',
   'seed',
+  'shard',
   'knownFailures',
   'target',
 ]);

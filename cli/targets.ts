@@ -14,6 +14,7 @@ export function runOptionsOf(values: CommonValues): RunOptions {
   return {
     only: splitPatterns(values.only),
     skip: splitPatterns(values.skip),
+    shard: values.shard,
     knownFailures: values.knownFailures === undefined ? [] : readKnownFailures(values.knownFailures),
     strict: values.strict,
     requireAll: values.requireAll,

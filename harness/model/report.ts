@@ -45,6 +45,12 @@ export interface Problem {
   log?: string[];
 }
 
+/** One of `count` parts of a run. `index` starts at 1. */
+export interface Shard {
+  index: number;
+  count: number;
+}
+
 export interface Report {
   format: 1;
   verdict: Verdict;
@@ -53,6 +59,9 @@ export interface Report {
   target: Target;
   targets: Target[];
   environment: Environment;
+  shard?: Shard;
+  /** In a merged report, the environment of each run. */
+  mergedFrom?: Environment[];
   durationMs: number;
   summary: Record<Status, number>;
   problems: Problem[];

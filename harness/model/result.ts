@@ -56,6 +56,14 @@ export interface Result extends ScenarioInfo {
   /** Scenarios that have to run with this one for it to fail. */
   rerunWith?: string[];
   rerun?: string;
+  /** What other failures may share with this one: the owner of a broken set-up step, a violation's cause. */
+  causes?: string[];
+  /** The scenarios whose failure would explain this one. */
+  excusedBy?: string[];
+  /** Each shard has a result of its own for this scenario, and the worst one counts. */
+  inEveryShard?: true;
+  /** It passed in this shard, and the known-failures list names it. Only the merge can tell if that is stale. */
+  listed?: true;
   /** It passed, although the known-failures list names it. That fails the run. */
   unexpectedPass?: true;
 }

@@ -45,6 +45,8 @@ export interface Scenario<Context> extends ScenarioInfo {
   profiles?: readonly string[];
   /** It waits for all earlier scenarios, and nothing runs beside it. */
   alone?: boolean;
+  /** It judges what the other scenarios saw, so `--shard` never leaves it out. */
+  inEveryShard?: boolean;
   /** Throws a `Violation` or a `Skip`. A string that it returns is the message of the pass. */
   run(context: Context): Promise<string | void> | string | void;
 }

@@ -1,4 +1,4 @@
-import type { Problem, Report, Target, Environment } from './report.js';
+import type { Problem, Report, Target } from './report.js';
 import type { Result, Status, Verdict } from './result.js';
 
 export const ExitCode = { ok: 0, ruleBroken: 1, cannotJudge: 2 } as const;
@@ -8,10 +8,12 @@ export function wasLeftOut({ status, skipReason }: Result): boolean {
   return status === 'skip' && skipReason !== 'not-advertised' && skipReason !== 'not-applicable';
 }
 
+const spoilsRun = ({ exitCode }: Problem): boolean => exitCode !== ExitCode.ruleBroken;
+
 function verdictOf(results: Result[], problems: Problem[]): Verdict {
   if (results.some(({ status }) => status === 'fail')) return 'nonconformant';
   const incomplete =
-    problems.some(({ exitCode }) => exitCode !== ExitCode.ruleBroken) ||
+    problems.some(spoilsRun) ||
     results.some((result) => result.status === 'known' || result.status === 'error' || wasLeftOut(result));
   return incomplete ? 'partial' : 'conformant';
 }
@@ -21,15 +23,24 @@ function exitCodeOf(result: Result): number {
   return result.status === 'fail' || result.unexpectedPass ? ExitCode.ruleBroken : ExitCode.ok;
 }
 
-export interface RunRecord {
-  targets: [Target, ...Target[]];
-  environment: Environment;
-  durationMs: number;
-  problems: Problem[];
-  results: Result[];
+function nothingRan(results: Result[]): Problem {
+  const why = results.find(({ skipReason }) => skipReason !== 'deselected')?.message ?? 'none was selected';
+  return { message: `no scenario ran: ${why}`, exitCode: ExitCode.cannotJudge };
 }
 
-export function buildReport({ targets, environment, durationMs, problems, results }: RunRecord): Report {
+export interface RunRecord extends Pick<
+  Report,
+  'environment' | 'shard' | 'durationMs' | 'problems' | 'results'
+> {
+  targets: [Target, ...Target[]];
+}
+
+export function buildReport(record: RunRecord): Report {
+  const { targets, environment, shard, durationMs, results } = record;
+  // A shard may get nothing that applies. Whether anything ran is then for the merge to say.
+  const inVain =
+    !shard && !record.problems.some(spoilsRun) && results.every(({ status }) => status === 'skip');
+  const problems = inVain ? [nothingRan(results), ...record.problems] : record.problems;
   const summary: Record<Status, number> = { pass: 0, fail: 0, warn: 0, known: 0, skip: 0, error: 0 };
   for (const { status } of results) summary[status]++;
   return {
@@ -39,6 +50,7 @@ export function buildReport({ targets, environment, durationMs, problems, result
     target: targets[0],
     targets,
     environment,
+    shard,
     durationMs,
     summary,
     problems,

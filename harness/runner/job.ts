@@ -1,5 +1,5 @@
 // What the command and its worker tell each other. All of it is JSON.
-import type { Problem, TargetDescription } from '../model/report.js';
+import type { Problem, Shard, TargetDescription } from '../model/report.js';
 import type { Result } from '../model/result.js';
 import type { Settings } from '../model/suite.js';
 
@@ -7,6 +7,7 @@ export interface Selection {
   only: string[];
   skip: string[];
   profile?: string;
+  shard?: Shard;
 }
 
 export interface Job {

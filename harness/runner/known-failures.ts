@@ -25,6 +25,7 @@ export function readKnownFailures(file: string): KnownFailure[] {
 /** What `--strict` and `--known-failures` make of a result. */
 export function judge(result: Result, strict: boolean, listed: boolean): Result {
   if (result.status === 'pass' && listed) {
+    if (result.inEveryShard) return { ...result, listed: true };
     const message = 'It passes, but is listed as a known failure: take it off the list';
     return { ...result, message, unexpectedPass: true };
   }

@@ -16,6 +16,7 @@ const FIXED_FIELDS = new Set([
   'skipReason',
   'blockedBy',
   'rerunWith',
+  'excusedBy',
   'label',
   'suite',
   'sandbox',

@@ -8,6 +8,7 @@ import { anyPatternMatcher } from './patterns.js';
 import { problemOf } from './problem.js';
 import { interrupted, skipped } from './run-scenario.js';
 import { runSchedule } from './schedule.js';
+import { withinShard } from './shards.js';
 
 type Send = (message: FromWorker) => void;
 
@@ -40,7 +41,7 @@ async function runMode(
   undo: UndoStack,
 ): Promise<void> {
   const { scenarios } = mode;
-  const deselected = deselector(job.selection);
+  const deselected = withinShard(job.selection.shard, scenarios, deselector(job.selection));
   const skipAll = (skip: Skip): void => {
     for (const scenario of scenarios)
       send({ type: 'result', result: skipped(scenario, deselected(scenario) ?? skip) });
@@ -74,7 +75,10 @@ async function runMode(
     signal,
     excluded: deselected,
     onStart: (id) => send({ type: 'scenario-start', id }),
-    onResult: (result) => send({ type: 'result', result }),
+    onResult(result) {
+      const repeated = job.selection.shard && scenarios.find(({ id }) => id === result.id)?.inEveryShard;
+      send({ type: 'result', result: repeated ? { ...result, inEveryShard: true } : result });
+    },
   });
 }
 

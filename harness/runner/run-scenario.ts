@@ -19,10 +19,6 @@ export interface ScenarioRun<Context> {
 
 export interface Attempt {
   result: Result;
-  /** What other failures may share with this one: the owner of a broken set-up step, a violation's cause. */
-  causes: string[];
-  /** The scenarios whose failure would explain this one. */
-  excusedBy?: string[];
   disturbed: boolean;
 }
 
@@ -99,14 +95,12 @@ export async function runScenario<Context>(
     log: excerpt([...logs].flatMap((log) => log.since(start))),
   });
   const base = { ...infoOf(scenario), durationMs: 0 };
-  const causes: string[] = [];
-  let excusedBy: string[] = [];
 
   const failure = (violation: Violation): Result => {
     const { expected, seen, details } = violation;
     const owner = setUpOwners.get(violation);
-    causes.push(...[owner, details.cause].filter((cause) => cause !== undefined));
-    excusedBy = [details.simpler ?? [], excuses.get(violation) ?? []].flat();
+    const causes = [owner, details.cause].filter((cause) => cause !== undefined);
+    const excusedBy = [details.simpler ?? [], excuses.get(violation) ?? []].flat();
     const own = evidence();
     return {
       ...base,
@@ -118,6 +112,8 @@ export async function runScenario<Context>(
       steps: details.steps ?? own.steps,
       log: details.log ? excerpt(details.log) : own.log,
       rerunWith: details.rerunWith,
+      ...(causes.length > 0 && { causes }),
+      ...(excusedBy.length > 0 && { excusedBy }),
     };
   };
   const fault = (error: unknown): Result => {
@@ -156,8 +152,6 @@ export async function runScenario<Context>(
   if (ownFault !== undefined && result.status === 'pass') result = fault(ownFault);
   return {
     result: { ...result, durationMs: Math.round(performance.now() - start) },
-    causes,
-    excusedBy,
     disturbed,
   };
 }

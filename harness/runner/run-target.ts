@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Problem, Reporter, Target, TargetDescription } from '../model/report.js';
+import type { Problem, Reporter, Shard, Target, TargetDescription } from '../model/report.js';
 import { isFailure, type Result } from '../model/result.js';
 import type { Plan, Settings, Suite } from '../model/suite.js';
 import { ExitCode } from '../model/verdict.js';
@@ -10,12 +10,14 @@ import { judge, type KnownFailure } from './known-failures.js';
 import { anyPatternMatcher } from './patterns.js';
 import { problemOf } from './problem.js';
 import type { Redactor } from './redactor.js';
+import { blockedFromElsewhere } from './shards.js';
 import { placeWorker, runInWorker, type Interruption } from './start-worker.js';
 
 /** The common options, as they apply to one target. */
 export interface RunOptions {
   only?: string[];
   skip?: string[];
+  shard?: Shard;
   knownFailures?: KnownFailure[];
   strict?: boolean;
   requireAll?: boolean;
@@ -84,8 +86,9 @@ export async function runTarget(request: TargetRequest, services: RunServices): 
     void problems.push(redactor.clean({ ...problem, target: label }));
 
   const addResult = (raw: Result): void => {
+    const own = options.shard && !isListed(raw.id) ? blockedFromElsewhere(raw, results, isListed) : raw;
     const result = redactor.clean(
-      judge({ ...raw, target: label }, options.strict ?? false, isListed(raw.id)),
+      judge({ ...own, target: label }, options.strict ?? false, isListed(raw.id)),
     );
     if (request.rerun && (isFailure(result) || result.status === 'error')) {
       result.rerun = redactor.text(request.rerun([...(result.rerunWith ?? []), result.id]));
@@ -117,6 +120,7 @@ export async function runTarget(request: TargetRequest, services: RunServices): 
         only: [...(options.only ?? []), ...(plan.only ?? [])],
         skip: [...(options.skip ?? []), ...(plan.skip ?? [])],
         profile: plan.profile,
+        shard: options.shard,
       },
       workspace,
       sandbox,

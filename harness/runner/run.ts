@@ -1,7 +1,6 @@
 import { randomInt } from 'node:crypto';
 import { availableParallelism, constants, release } from 'node:os';
 import type { Environment, Problem, Report, Reporter } from '../model/report.js';
-import type { Result } from '../model/result.js';
 import { buildReport, ExitCode } from '../model/verdict.js';
 import { abandonedWorkspaces, releaseWorkspace } from '../sandbox/workspace.js';
 import { mapSideBySide } from '../support/pool.js';
@@ -45,11 +44,6 @@ function interruptedBy(reason: unknown): Problem {
   return { message: `the run was interrupted by ${String(reason)}`, exitCode: 128 + signal };
 }
 
-function nothingRan(results: Result[]): Problem {
-  const why = results.find(({ skipReason }) => skipReason !== 'deselected')?.message ?? 'none was selected';
-  return { message: `no scenario ran: ${why}`, exitCode: ExitCode.cannotJudge };
-}
-
 /** Each suite runs many scenarios at once itself, so more targets than this only make its deadlines tight. */
 const MOST_SIDE_BY_SIDE = 4;
 
@@ -83,11 +77,10 @@ export async function run(request: RunRequest): Promise<Report> {
   const results = outcomes.flatMap((outcome) => outcome.results);
   const problems = outcomes.flatMap((outcome) => outcome.problems);
   if (interruption.soft.aborted) problems.push(interruptedBy(interruption.soft.reason));
-  if (problems.length === 0 && results.every(({ status }) => status === 'skip'))
-    problems.push(nothingRan(results));
   const finished = buildReport({
     targets: [outcomes[0]!.target, ...outcomes.slice(1).map(({ target }) => target)],
     environment: { ...environment, command: redactor.text(request.command) },
+    shard: request.targets[0].options.shard,
     durationMs: Math.round(performance.now() - start),
     problems: [...problems, ...(request.problems ?? [])],
     results,

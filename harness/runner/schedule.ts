@@ -1,7 +1,8 @@
-import { blockedBy, type Skip } from '../model/outcomes.js';
+import type { Skip } from '../model/outcomes.js';
 import { isFailure, type Result } from '../model/result.js';
 import type { Scenario } from '../model/scenario.js';
 import type { Session } from '../model/suite.js';
+import { Blocking } from './blocking.js';
 import { runScenario, skipped, type Attempt } from './run-scenario.js';
 
 export interface Schedule<Context> {
@@ -22,34 +23,24 @@ export interface Schedule<Context> {
  */
 export async function runSchedule<Context>(schedule: Schedule<Context>): Promise<void> {
   const { scenarios, session, seed, signal } = schedule;
-  const reporters = new Map<string, string>();
+  const blocking = new Blocking();
   const finished = new Map<number, Attempt>();
   const running = new Set<Promise<void>>();
   const toRunAlone: number[] = [];
   let reported = 0;
 
-  const report = ({ result, causes, excusedBy = [] }: Attempt): void => {
-    const earlier = [...causes, ...excusedBy]
-      .map((cause) => reporters.get(cause))
-      .find((id) => id !== undefined);
-    if (earlier) result = { ...skipped(result, blockedBy(earlier)), durationMs: result.durationMs };
-    if (result.blockedBy) reporters.set(result.id, result.blockedBy);
-    if (isFailure(result)) {
-      reporters.set(result.id, result.id);
-      // A set-up step that broke once may work for the next scenario, so it blocks only those where it breaks.
-      for (const cause of causes) reporters.set(cause, result.id);
-    }
-    schedule.onResult(result);
-  };
   const finish = (index: number, attempt: Attempt): void => {
     finished.set(index, attempt);
-    for (let next = finished.get(reported); next; next = finished.get(++reported)) report(next);
+    for (let next = finished.get(reported); next; next = finished.get(++reported))
+      schedule.onResult(blocking.settle(next.result));
   };
   /** Only a scenario that ran alone is sure to have ended before every later one begins. */
   const ranAlone = new Set(scenarios.filter(({ alone }) => alone).map(({ id }) => id));
   const reporterOf = (owner: string): string | undefined => {
     const own = finished.get(scenarios.findIndex(({ id }) => id === owner))?.result;
-    return ranAlone.has(owner) && own && (isFailure(own) || own.blockedBy) ? reporters.get(owner) : undefined;
+    return ranAlone.has(owner) && own && (isFailure(own) || own.blockedBy)
+      ? blocking.reporterOf(owner)
+      : undefined;
   };
   const attempt = (index: number): Promise<Attempt> => {
     const scenario = scenarios[index]!;
@@ -64,7 +55,7 @@ export async function runSchedule<Context>(schedule: Schedule<Context>): Promise
   for (const [index, scenario] of scenarios.entries()) {
     const exclusion = schedule.excluded(scenario);
     if (exclusion) {
-      finish(index, { result: skipped(scenario, exclusion), causes: [], disturbed: false });
+      finish(index, { result: skipped(scenario, exclusion), disturbed: false });
     } else if (scenario.alone || schedule.jobs === 1) {
       await drain();
       finish(index, await attempt(index));
