@@ -38,7 +38,7 @@ export interface StandIn {
 }
 
 /** The stand-in itself broke down. */
-const BROKEN = 3;
+export const BROKEN = 3;
 
 /**
  * It is a shell script because Node takes ten times as long to start. It leaves its call in a folder,

@@ -17,3 +17,13 @@ const CALLERS_STREAM = /^(-\w*f|--file=)?(\/dev\/stdin|\/dev\/fd\/\d+|\/proc\/se
 
 export const readingStandardInput = (args: string[]): string[] =>
   args.map((word) => word.replace(CALLERS_STREAM, '$1-'));
+
+/** Lines of shell for the stand-in. They keep a ruleset that `-f` takes from a stream, which only the caller can read. */
+export const KEEP_PIPED_RULESET = `flag=
+for word; do
+  case $flag$word in
+    -*f- | -*f/dev/stdin | --file- | --file=- | --file*/dev/stdin) cat > "$call/input" ;;
+    -*f/dev/fd/* | -*f/proc/self/fd/* | --file*/fd/*) cat "/\${word#*/}" > "$call/input" ;;
+  esac
+  case $word in -f | -[!-]*f | --file) flag=$word ;; *) flag= ;; esac
+done`;

@@ -1,25 +1,13 @@
 import { EventEmitter, once } from 'node:events';
-import {
-  constants,
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  openSync,
-  readFileSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
+import { mkdtempSync, readFileSync, statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { Socket } from 'node:net';
 import { constants as system, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { createInterface } from 'node:readline';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { errnoOf, messageOf } from '../../harness/model/outcomes.js';
-import { runTool } from '../../harness/process/run-command.js';
+import { messageOf } from '../../harness/model/outcomes.js';
 import { TIMED_OUT, within, type Deadline } from '../../harness/support/wait.js';
-import { changesRules, fileArgument, readingStandardInput } from './arguments.js';
-import { dropInScript } from './drop-in-script.js';
+import { BROKEN, startStandIn, type Reply, type StandIn, type StandInCall } from '../stand-in.js';
+import { changesRules, fileArgument, KEEP_PIPED_RULESET, readingStandardInput } from './arguments.js';
 import { startNftExecutor, type ExecutorOptions, type NftExecutor } from './executor.js';
 
 export interface NftRequest {
@@ -34,13 +22,7 @@ export interface NftRequest {
   changes: boolean;
 }
 
-export interface NftReply {
-  status: number;
-  stdout: string;
-  stderr: string;
-}
-
-export interface NftCall extends NftRequest, NftReply {
+export interface NftCall extends NftRequest, Reply {
   /** The failure was injected, and the real nft never ran. */
   injected: boolean;
 }
@@ -72,29 +54,39 @@ function readIfFile(path: string): string | undefined {
 
 /** An `nft` for a component's PATH. The real one runs behind it, on the executor's host, one call at a time. */
 export class DropInNft extends EventEmitter<{ call: [NftCall] }> {
-  /** Put this folder first on the component's PATH. */
-  readonly bin: string;
   /** Every call that has ended, oldest first. */
   readonly calls: NftCall[] = [];
   readonly #faults = new Set<NftFault & { times: number }>();
-  readonly #requests: Socket;
-  #queue = Promise.resolve();
+  #standIn!: StandIn;
+  #queue: Promise<unknown> = Promise.resolve();
 
-  constructor(
+  private constructor(
     /** Runs nft on the same rules, unrecorded. */
     readonly executor: NftExecutor,
     private readonly folder: string,
   ) {
     super();
-    this.bin = join(folder, 'bin');
-    for (const name of ['bin', 'calls']) mkdirSync(join(folder, name));
-    writeFileSync(join(this.bin, 'nft'), dropInScript(folder, process.pid), { mode: 0o755 });
-    // Opened for writing too, so that the pipe does not end when a caller closes it.
-    const fd = openSync(join(folder, 'requests'), constants.O_RDWR | constants.O_NONBLOCK);
-    this.#requests = new Socket({ fd, writable: false });
-    createInterface(this.#requests).on('line', (name) => {
-      this.#queue = this.#queue.then(() => this.#serve(join(folder, 'calls', name)));
+  }
+
+  /** `folder` is empty, and goes when the drop-in is closed. */
+  static async start(executor: NftExecutor, folder: string): Promise<DropInNft> {
+    const nft = new DropInNft(executor, folder);
+    nft.#standIn = await startStandIn({
+      program: 'nft',
+      folder,
+      keepInput: KEEP_PIPED_RULESET,
+      answer(call) {
+        const reply = nft.#queue.then(() => nft.#serve(call));
+        nft.#queue = reply.catch(() => {});
+        return reply;
+      },
     });
+    return nft;
+  }
+
+  /** Put this folder first on the component's PATH. */
+  get bin(): string {
+    return this.#standIn.bin;
   }
 
   /** Makes calls fail and leave the rules as they are. Returns the function that lifts the fault. */
@@ -130,17 +122,12 @@ export class DropInNft extends EventEmitter<{ call: [NftCall] }> {
   }
 
   async close(): Promise<void> {
-    this.#requests.destroy();
-    await this.#queue;
+    await this.#standIn.close();
     await this.executor.close();
     await rm(this.folder, { recursive: true, force: true, maxRetries: 3 });
   }
 
-  async #serve(call: string): Promise<void> {
-    const words = readIfFile(join(call, 'words'));
-    if (words === undefined) return;
-    const [cwd = '/', ...args] = words.split('\0').slice(0, -1);
-    const stream = existsSync(join(call, 'input')) ? readFileSync(join(call, 'input')) : undefined;
+  async #serve({ cwd, args, input: stream }: StandInCall): Promise<Reply> {
     const file = fileArgument(args);
     const request: NftRequest = {
       args,
@@ -154,15 +141,10 @@ export class DropInNft extends EventEmitter<{ call: [NftCall] }> {
     const record = { ...request, ...reply, injected: failure !== undefined };
     this.calls.push(record);
     this.emit('call', record);
-    try {
-      for (const name of ['stdout', 'stderr'] as const) writeFileSync(join(call, name), reply[name]);
-      writeFileSync(join(call, 'status'), `${reply.status}\n`, { flag: 'r+' });
-    } catch (error) {
-      if (errnoOf(error) !== 'ENOENT') throw error;
-    }
+    return reply;
   }
 
-  #injectedFailure(request: NftRequest): NftReply | undefined {
+  #injectedFailure(request: NftRequest): Reply | undefined {
     const fault = [...this.#faults].find(
       (armed) => armed.times > 0 && (armed.when?.(request) ?? request.changes),
     );
@@ -171,13 +153,13 @@ export class DropInNft extends EventEmitter<{ call: [NftCall] }> {
     return { status: fault.status ?? 1, stdout: '', stderr: fault.stderr ?? BUSY };
   }
 
-  async #runReal(args: string[], cwd: string, input: Buffer | undefined): Promise<NftReply> {
+  async #runReal(args: string[], cwd: string, input: Buffer | undefined): Promise<Reply> {
     try {
       const words = input ? readingStandardInput(args) : args;
       const { code, signal, stdout, stderr } = await this.executor.run(words, { input, cwd });
       return { status: code ?? 128 + system.signals[signal ?? 'SIGKILL'], stdout, stderr };
     } catch (error) {
-      return { status: 3, stdout: '', stderr: `nft: ${messageOf(error)}\n` };
+      return { status: BROKEN, stdout: '', stderr: `nft: ${messageOf(error)}\n` };
     }
   }
 }
@@ -186,8 +168,8 @@ export async function startDropInNft(options: DropInOptions = {}): Promise<DropI
   const executor = await startNftExecutor(options);
   try {
     const folder = mkdtempSync(join(resolve(options.parent ?? tmpdir()), 'nft-'));
-    await runTool(['mkfifo', join(folder, 'requests')]);
-    return new DropInNft(executor, folder).on('call', (call) => options.onEvent?.(call));
+    const nft = await DropInNft.start(executor, folder);
+    return nft.on('call', (call) => options.onEvent?.(call));
   } catch (error) {
     await executor.close();
     throw error;
