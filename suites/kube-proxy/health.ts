@@ -1,10 +1,10 @@
 import { check } from '../../harness/model/outcomes.js';
 import { nodeCommand } from '../../harness/process/node-script.js';
 import { runCommand } from '../../harness/process/run-command.js';
+import { reported } from '../sources.js';
 import type { Context, ProxyScenario } from './context.js';
 import { failLoading } from './rig/failed-load.js';
 import type { Proxy } from './rig/proxy.js';
-import { reported } from './sources.js';
 
 const NODE_IPS = ['192.168.1.1', 'fd00:1234::1'];
 const HEALTHZ = 'http://127.0.0.1:10256/healthz';

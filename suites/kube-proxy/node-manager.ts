@@ -1,5 +1,6 @@
 import { check } from '../../harness/model/outcomes.js';
 import { pollUntil } from '../../harness/support/wait.js';
+import { reported, watches } from '../sources.js';
 import type { ProxyScenario } from './context.js';
 import {
   asksForNodes,
@@ -16,7 +17,6 @@ import {
 } from './node-manager-steps.js';
 import { mentions } from './rig/kernel-rules.js';
 import { NODE_NAME, nodeObject } from './rig/objects.js';
-import { reported, watching } from './sources.js';
 
 function afterBrokenWatch(how: 'drop' | 'expire'): ProxyScenario['run'] {
   return async (context) => {
@@ -159,13 +159,13 @@ export const nodeManagerScenarios = [
   }),
   scenario('resumes-dropped-watch', {
     title: 'When its watches are cut, it goes on and misses no change',
-    source: watching,
+    source: watches,
     catches: ['exits-on-dropped-watch'],
     run: afterBrokenWatch('drop'),
   }),
   scenario('relists-after-expired-watch', {
     title: 'When its watches expire with 410 Gone, it lists again and misses no change',
-    source: watching,
+    source: watches,
     catches: ['misses-changes-after-expiry'],
     run: afterBrokenWatch('expire'),
   }),

@@ -1,13 +1,14 @@
 // The rules load, whatever the mix of families, and after a failure too.
 import { check } from '../../harness/model/outcomes.js';
 import { pollUntil } from '../../harness/support/wait.js';
+import { dualStack, reported } from '../sources.js';
 import { inMode, type ProxyScenario } from './context.js';
 import { expectPods, serve, startCluster } from './rig/cluster.js';
 import { failLoading } from './rig/failed-load.js';
 import { mentions, type ProxyMode } from './rig/kernel-rules.js';
 import { BOTH, SERVICE_PORT } from './rig/objects.js';
 import { loadsId, tryMode } from './rig/proxy-modes.js';
-import { dualStack, reported, serviceProxies } from './sources.js';
+import { serviceProxies } from './sources.js';
 
 const DUAL_STACK_NODE = { ips: ['192.168.1.1', 'fd00:1234::1'] };
 const TOOL = { nftables: 'nft', iptables: 'iptables-restore' };

@@ -1,9 +1,7 @@
-import { existsSync } from 'node:fs';
-import { resolve } from 'node:path';
 import { UsageError } from '../../harness/model/outcomes.js';
 import type { Settings, Suite } from '../../harness/model/suite.js';
 import { duration, flag, flagName, path, repeatable, text } from '../../harness/options/spec.js';
-import { findProgram } from '../../harness/process/run-command.js';
+import { targetCommand } from '../../harness/process/locate-program.js';
 
 const options = {
   bin: path('PATH', 'the kube-proxy to test'),
@@ -19,15 +17,6 @@ const options = {
 };
 
 export type ProxySettings = Settings<typeof options>;
-
-/** The program's full path, since some scenarios change the PATH. */
-function locate(name: string): string {
-  const program = findProgram(name);
-  if (program) return resolve(program);
-  throw new UsageError(
-    `cannot run ${name}: ${existsSync(name) ? 'it is not an executable file' : 'there is no such program'}`,
-  );
-}
 
 export const suite: Suite<typeof options> = {
   name: 'kube-proxy',
@@ -52,11 +41,10 @@ export const suite: Suite<typeof options> = {
     }
     const stray = (['nodeIp', 'podCidr', 'node', 'singleStack'] as const).find((key) => key in settings);
     if (stray) throw new UsageError(`--${flagName(stray)} goes with --check FILE`);
-    const [program = '', ...args] = bin === undefined ? command : [existsSync(bin) ? resolve(bin) : bin];
     return {
       mode: 'binary',
       sandbox: { network: 'private', required: true },
-      settings: { command: [locate(program), ...args] },
+      settings: { command: targetCommand(settings, 'kube-proxy') },
     };
   },
 };

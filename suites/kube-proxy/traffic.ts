@@ -1,6 +1,7 @@
 // Real connections through the rules.
 import { startPeer } from '../../fakes/traffic/peer.js';
 import { check } from '../../harness/model/outcomes.js';
+import { reported } from '../sources.js';
 import type { ProxyScenario } from './context.js';
 import {
   CLIENT_IP,
@@ -13,7 +14,7 @@ import {
 } from './rig/cluster.js';
 import type { ProxyMode } from './rig/kernel-rules.js';
 import { BOTH, READY, SERVICE_PORT, TARGET_PORT, type Family, type SampleService } from './rig/objects.js';
-import { nodePorts, reported, serviceProxies } from './sources.js';
+import { nodePorts, serviceProxies } from './sources.js';
 import { staged, type Stage, type TrafficScenario } from './traffic-stage.js';
 
 const UNREADY = { ready: false, serving: false, terminating: false };

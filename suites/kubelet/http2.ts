@@ -1,10 +1,10 @@
 import type { RecordedRequest, Recording } from '../../fakes/strict-plugin/recording.js';
 import { describeRefusal } from '../../harness/http2/events.js';
 import { Violation } from '../../harness/model/outcomes.js';
+import { reported, rfc } from '../sources.js';
 import { eventually, type Context, type KubeletScenario } from './context.js';
 import { methodOf, Plugin } from './plugin.js';
 import { startTimeoutMs } from './rig/program.js';
-import { authorityBug, rfc9113 } from './sources.js';
 import { Volume } from './volume.js';
 
 const STRICT = { profile: 'h2' } as const;
@@ -50,7 +50,7 @@ export const http2Scenarios: KubeletScenario[] = [
     id: 'kubelet/authority/csi-socket',
     level: 'must',
     title: "A strict HTTP/2 server takes the kubelet's calls to a CSI socket",
-    source: rfc9113('8.3.1'),
+    source: rfc(9113, '8.3.1'),
     about: ABOUT_AUTHORITY,
     catches: ['csi-authority-is-path', 'csi-authority-is-encoded-path'],
     async run(context) {
@@ -62,7 +62,7 @@ export const http2Scenarios: KubeletScenario[] = [
     id: 'kubelet/authority/registration-socket',
     level: 'interop',
     title: "A strict HTTP/2 server takes the kubelet's calls to a registration socket",
-    source: authorityBug,
+    source: reported(108254),
     about: ABOUT_AUTHORITY,
     catches: ['registration-authority-is-path', 'registration-authority-is-encoded-path'],
     async run(context) {
@@ -74,7 +74,7 @@ export const http2Scenarios: KubeletScenario[] = [
     id: 'kubelet/authority/cri-socket',
     level: 'interop',
     title: "A strict HTTP/2 server takes the kubelet's calls to the container runtime",
-    source: authorityBug,
+    source: reported(108254),
     about: ABOUT_AUTHORITY,
     catches: ['cri-authority-is-path', 'cri-authority-is-encoded-path'],
     async run(shared) {
@@ -88,7 +88,7 @@ export const http2Scenarios: KubeletScenario[] = [
     id: 'kubelet/endpoint/unix-scheme',
     level: 'interop',
     title: 'A plugin may give its endpoint as unix:///path',
-    source: authorityBug,
+    source: reported(108254),
     about: 'CSI writes endpoints in this form, and gRPC clients send a valid authority for it.',
     catches: ['unix-scheme-dialled-as-file'],
     run: async (context) =>
@@ -98,7 +98,7 @@ export const http2Scenarios: KubeletScenario[] = [
     id: 'kubelet/http2/request-rules',
     level: 'must',
     title: "The kubelet's requests keep the other rules of HTTP/2 and of gRPC",
-    source: rfc9113('8'),
+    source: rfc(9113, '8'),
     about:
       'It looks at the requests to all three sockets while a pod starts, for every rule but that on :authority.',
     catches: ['omits-te-header'],

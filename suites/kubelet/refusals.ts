@@ -4,9 +4,9 @@ import { GrpcError } from '../../harness/grpc/status.js';
 import { check } from '../../harness/model/outcomes.js';
 import { Node } from '../../harness/protocol/generated/csi_pb.js';
 import { csiSpec } from '../csi/spec.js';
+import { pluginWatcher, registrationApi } from '../sources.js';
 import { beyond, type Context, type KubeletScenario } from './context.js';
 import { describeNotice, Plugin, type PluginOptions } from './plugin.js';
-import { pluginWatcher, registrationApi } from './sources.js';
 
 export const TOLD = 'kubelet/refusal/told-why';
 

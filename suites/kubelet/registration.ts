@@ -4,9 +4,9 @@ import { GrpcError } from '../../harness/grpc/status.js';
 import { check } from '../../harness/model/outcomes.js';
 import { Node } from '../../harness/protocol/generated/csi_pb.js';
 import { Registration } from '../../harness/protocol/generated/registration_pb.js';
+import { csiNodeObject, pluginWatcher, registrationApi } from '../sources.js';
 import { eventually, type Context, type KubeletScenario } from './context.js';
 import { ACCEPTED, methodOf, Plugin, type CsiNodeEntry, type PluginOptions } from './plugin.js';
-import { csiNodeObject, pluginWatcher, registrationApi } from './sources.js';
 
 export const DEREGISTERED = 'kubelet/registration/removed-socket';
 

@@ -5,11 +5,11 @@ import { routesOf } from '../../harness/grpc/service.js';
 import { GrpcError } from '../../harness/grpc/status.js';
 import { Node } from '../../harness/protocol/generated/csi_pb.js';
 import { csiSpec } from '../csi/spec.js';
+import { pluginWatcher } from '../sources.js';
 import { beyond, type Context, type KubeletScenario } from './context.js';
 import { ACCEPTED, Plugin } from './plugin.js';
 import { TOLD } from './refusals.js';
 import { deregister, DEREGISTERED } from './registration.js';
-import { pluginWatcher } from './sources.js';
 import { OWNER_OF, Volume } from './volume.js';
 
 const KUBELET_RESTARTED = 'kubelet/restart/kubelet';

@@ -1,6 +1,7 @@
 import { UsageError } from '../../harness/model/outcomes.js';
 import type { Plan, Settings, Suite } from '../../harness/model/suite.js';
 import { choice, duration, flag, pairs, path, repeatable } from '../../harness/options/spec.js';
+import { locateProgram } from '../../harness/process/locate-program.js';
 import type { Inputs } from './inputs.js';
 
 const options = {
@@ -46,6 +47,7 @@ export const suite: Suite<typeof options> = {
   module: new URL('./modes.js', import.meta.url),
   async plan(settings): Promise<Plan> {
     const mode = modeOf(settings);
+    if (mode !== 'files') locateProgram(settings.command[0]!);
     const { readInputs } = await import('./inputs.js');
     return {
       mode,

@@ -5,7 +5,7 @@ import { Node } from '../../harness/protocol/generated/csi_pb.js';
 import { Registration } from '../../harness/protocol/generated/registration_pb.js';
 import { ask, start, type Context, type Offer, type RegistrarScenario } from './context.js';
 import { servedEndpoint } from './endpoint.js';
-import { KUBELET_CLIENT } from './sources.js';
+import { kubeletClient } from './sources.js';
 
 /** Why kubelets that dial so would not get through. Only what depends on the authority counts here. */
 async function obstacleTo(dialling: Dialling, context: Context, offer: Offer): Promise<string | undefined> {
@@ -46,7 +46,7 @@ export const authorityScenarios: RegistrarScenario[] = [
     id: 'registrar/authority/encoded-path',
     level: 'interop',
     title: 'The socket answers kubelets from 1.29 on, which send its percent-encoded path as :authority',
-    source: KUBELET_CLIENT,
+    source: kubeletClient,
     catches: ['refuses-encoded-authority'],
     about:
       "That form is legal by RFC 3986, but Rust's h2 resets it. Such a plugin needs a sidecar, or a server that allows it.",
@@ -56,7 +56,7 @@ export const authorityScenarios: RegistrarScenario[] = [
     id: 'registrar/authority/socket-path',
     level: 'should',
     title: 'The socket answers kubelets before 1.29, which send its path as :authority',
-    source: KUBELET_CLIENT,
+    source: kubeletClient,
     catches: ['refuses-path-authority'],
     about:
       'The fault is in those kubelets, and none is still supported. So a server that rightly refuses them only warns.',

@@ -8,8 +8,9 @@ import { check, notApplicable, Violation } from '../../harness/model/outcomes.js
 import { formatDuration } from '../../harness/options/units.js';
 import { Identity } from '../../harness/protocol/generated/csi_pb.js';
 import type { RecordedRequest } from '../../fakes/strict-plugin/recording.js';
+import { pluginWatcher, rfc } from '../sources.js';
 import { expectOffer, findOffer, sidecar, type Context, type RegistrarScenario } from './context.js';
-import { HTTP2_REQUESTS, pluginWatcher, sidecarCode } from './sources.js';
+import { sidecarCode } from './sources.js';
 
 /** Starts the sidecar, and gives what it sent to its driver. */
 async function requestsToDriver(context: Context): Promise<RecordedRequest[]> {
@@ -46,7 +47,7 @@ export const driverScenarios: RegistrarScenario[] = [
     id: 'registrar/driver/valid-requests',
     level: 'must',
     title: "The sidecar's requests to the driver are valid HTTP/2 and gRPC",
-    source: HTTP2_REQUESTS,
+    source: rfc(9113, '8'),
     catches: ['dials-with-path-authority'],
     needs: [sidecar],
     run: async (context) => checkValid(await requestsToDriver(context)),
@@ -55,7 +56,7 @@ export const driverScenarios: RegistrarScenario[] = [
     id: 'registrar/driver/strict-server',
     level: 'interop',
     title: "A driver on nghttp2 or Rust's h2 would take the sidecar's requests",
-    source: HTTP2_REQUESTS,
+    source: rfc(9113, '8'),
     catches: ['dials-with-encoded-authority'],
     needs: [sidecar],
     async run(context) {

@@ -8,9 +8,10 @@ import { check, Violation } from '../../harness/model/outcomes.js';
 import { formatDuration } from '../../harness/options/units.js';
 import { Identity } from '../../harness/protocol/generated/csi_pb.js';
 import { Registration, type PluginInfo } from '../../harness/protocol/generated/registration_pb.js';
+import { pluginWatcher, registrationApi } from '../sources.js';
 import { ask, onlyForCsi, start, type Context, type Offer, type RegistrarScenario } from './context.js';
 import { servedEndpoint } from './endpoint.js';
-import { KUBELET_CLIENT, pluginWatcher, REGISTRATION_API, sidecarManual } from './sources.js';
+import { kubeletClient, sidecarManual } from './sources.js';
 
 const KUBELET_DEADLINE_MS = 1000;
 const ATTEMPTS = 3;
@@ -55,7 +56,7 @@ export const infoScenarios: RegistrarScenario[] = [
     id: 'registrar/info/in-time',
     level: 'interop',
     title: 'GetInfo answers within the second that a kubelet allows',
-    source: KUBELET_CLIENT,
+    source: kubeletClient,
     catches: ['get-info-slow'],
     about: `One quick answer in ${ATTEMPTS} calls is enough, since a kubelet tries again.`,
     async run(context) {
@@ -74,7 +75,7 @@ export const infoScenarios: RegistrarScenario[] = [
     id: 'registrar/info/type',
     level: 'must',
     title: 'GetInfo gives a type that the kubelet has a handler for',
-    source: REGISTRATION_API,
+    source: registrationApi('PluginInfo'),
     catches: ['wrong-type'],
     run: async (context) => checkType(context, (await start(context)).info),
   },
@@ -82,7 +83,7 @@ export const infoScenarios: RegistrarScenario[] = [
     id: 'registrar/info/versions',
     level: 'must',
     title: 'GetInfo lists a version that the kubelet speaks',
-    source: REGISTRATION_API,
+    source: registrationApi('PluginInfo'),
     catches: ['old-version'],
     about: 'A CSI plugin needs one version 1.x among any others. Another type of plugin needs any version.',
     run: async (context) => checkVersions((await start(context)).info),

@@ -4,8 +4,9 @@ import { identityOf } from '../../fakes/kubelet-registrar/sockets.js';
 import { check } from '../../harness/model/outcomes.js';
 import { formatDuration } from '../../harness/options/units.js';
 import { pollUntil } from '../../harness/support/wait.js';
+import { pluginWatcher } from '../sources.js';
 import type { Context, Offer, RegistrarScenario } from './context.js';
-import { pluginWatcher, sidecarCode } from './sources.js';
+import { sidecarCode } from './sources.js';
 import { register } from './status.js';
 
 /** How a shell reports a child that SIGTERM ended. */

@@ -3,8 +3,9 @@ import { basename, join, relative } from 'node:path';
 import { identityOf } from '../../fakes/kubelet-registrar/sockets.js';
 import { startRegistrationSocket } from '../../fakes/strict-plugin/registration-socket.js';
 import { check } from '../../harness/model/outcomes.js';
+import { pluginWatcher } from '../sources.js';
 import { expectOffer, start, type Offer, type RegistrarScenario } from './context.js';
-import { pluginWatcher, sidecarCode } from './sources.js';
+import { sidecarCode } from './sources.js';
 
 const WRITABLE_BY_OTHERS = 0o002;
 

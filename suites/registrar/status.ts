@@ -4,6 +4,7 @@ import { startKubeletRegistrar } from '../../fakes/kubelet-registrar/registrar.j
 import { identityOf } from '../../fakes/kubelet-registrar/sockets.js';
 import { check, Violation } from '../../harness/model/outcomes.js';
 import { formatDuration } from '../../harness/options/units.js';
+import { pluginWatcher } from '../sources.js';
 import {
   expectOffer,
   onlyForCsi,
@@ -15,7 +16,7 @@ import {
 import { servedEndpoint } from './endpoint.js';
 import { checkType, checkVersions } from './info.js';
 import { checkVisible } from './socket.js';
-import { pluginWatcher, sidecarCode } from './sources.js';
+import { sidecarCode } from './sources.js';
 
 const REASON = 'RegisterPlugin error -- plugin registration failed with err: kubeproof refuses it on purpose';
 

@@ -4,13 +4,6 @@ export function goDocs(pkg: 'x509' | 'tls', symbol: string): Source {
   return { title: `Go's crypto/${pkg}, ${symbol}`, url: `https://pkg.go.dev/crypto/${pkg}#${symbol}` };
 }
 
-export function rfc(number: number, section: string): Source {
-  return {
-    title: `RFC ${number}, section ${section}`,
-    url: `https://www.rfc-editor.org/rfc/rfc${number}#section-${section}`,
-  };
-}
-
 export function etcdGuide(page: 'security' | 'clustering' | 'monitoring', title: string): Source {
   return { title: `etcd, ${title}`, url: `https://etcd.io/docs/v3.5/op-guide/${page}/` };
 }

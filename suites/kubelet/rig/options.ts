@@ -1,11 +1,8 @@
 // How a user names a kubelet. It is light, for the `suite.ts` of every suite that runs one.
-import { statSync } from 'node:fs';
-import { resolve } from 'node:path';
-import { describeFileError } from '../../../harness/input/text-file.js';
 import { UsageError } from '../../../harness/model/outcomes.js';
 import type { Plan, Settings } from '../../../harness/model/suite.js';
 import { path } from '../../../harness/options/spec.js';
-import { findProgram } from '../../../harness/process/run-command.js';
+import { targetCommand } from '../../../harness/process/locate-program.js';
 import { isRecord } from '../../../harness/support/records.js';
 import type { Configuration } from './configuration.js';
 
@@ -18,23 +15,7 @@ export type KubeletSettings = Settings<typeof kubeletOptions>;
 
 export const KUBELET_COMMAND_HELP = "in place of --bin: a command to which the kubelet's flags are added";
 
-function whyNotRunnable(file: string): string {
-  try {
-    return statSync(file).isDirectory() ? 'it is a folder' : 'it is not executable';
-  } catch (error) {
-    return describeFileError(error);
-  }
-}
-
-/** A `--bin` with no slash is a file in this folder, or else a program on the PATH. */
-export function commandOf({ bin, command }: KubeletSettings): string[] {
-  if (bin !== undefined && command.length > 0) throw new UsageError('give either --bin PATH or -- COMMAND…');
-  const [program, ...args] = bin === undefined ? command : [bin];
-  if (!program) throw new UsageError('name the kubelet to test, with --bin PATH or -- COMMAND…');
-  const found = (bin && findProgram(resolve(bin))) || findProgram(program);
-  if (!found) throw new UsageError(`cannot run ${program}: ${whyNotRunnable(program)}`);
-  return [resolve(found), ...args];
-}
+export const commandOf = (settings: KubeletSettings): string[] => targetCommand(settings, 'kubelet');
 
 export async function readConfiguration({ kubeletConfig }: KubeletSettings): Promise<Configuration> {
   if (kubeletConfig === undefined) return {};

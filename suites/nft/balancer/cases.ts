@@ -1,7 +1,8 @@
 // The clusters that both a generator and a controller have to serve.
 import type { Cluster } from '../../../fakes/load-balancer/cluster.js';
 import type { Scenario } from '../../../harness/model/scenario.js';
-import { dualStack, loadBalancers } from '../references.js';
+import { dualStack } from '../../sources.js';
+import { loadBalancers } from '../sources.js';
 import { node, nodeAddress, nodes, port, services, web } from './clusters.js';
 import type { BalancerContext } from './stages.js';
 

@@ -1,8 +1,6 @@
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
-
 import { CONTROLLER_DEFECTS, CONTROLLER_VARIATIONS } from '../../../fakes/load-balancer/defects.js';
-
 import { CannotRun } from '../../../harness/model/outcomes.js';
 import type { Mode, RunTools } from '../../../harness/model/suite.js';
 import { formatDuration } from '../../../harness/options/units.js';
@@ -16,7 +14,7 @@ import { publish } from './api-objects.js';
 import { balancerScenarios, plainestCase } from './cases.js';
 import { Controller, launchController, type Rig } from './controller.js';
 import { Delivery } from './delivery.js';
-import { baseOf, loadBase, openNetwork, requireProgram } from './gateway.js';
+import { baseOf, loadBase, openNetwork } from './gateway.js';
 import { recoveryScenarios } from './recovery.js';
 
 async function openRig(settings: NftSettings, run: RunTools): Promise<Rig> {
@@ -80,7 +78,6 @@ export const controllerMode: Mode<NftSettings, Controller> = {
     }),
   },
   async open(settings, run) {
-    requireProgram(settings);
     const rig = await openRig(settings, run);
     const { executor } = rig.nft;
     run.describe({ name: quoteCommand(settings.command), facts: { nft: await executor.version() } });

@@ -2,10 +2,9 @@
 import { loadRuleset } from '../../../fakes/nft/dry-run.js';
 import type { NftExecutor } from '../../../fakes/nft/executor.js';
 import { kernelHasIPv6, startNetwork, type Network } from '../../../fakes/traffic/network.js';
-import { CannotRun, machineLacks, notApplicable, Skip, UsageError } from '../../../harness/model/outcomes.js';
+import { machineLacks, notApplicable, Skip, UsageError } from '../../../harness/model/outcomes.js';
 import type { RunTools } from '../../../harness/model/suite.js';
 import type { Cluster } from '../../../fakes/load-balancer/cluster.js';
-import { findProgram } from '../../../harness/process/run-command.js';
 import { summarize } from '../refusals.js';
 import { preambleOf, prepareRuleset, type Ruleset } from '../ruleset.js';
 import type { NftSettings } from '../suite.js';
@@ -21,10 +20,6 @@ export async function openNetwork(run: RunTools): Promise<Network> {
   });
   run.defer(() => network.close());
   return network;
-}
-
-export function requireProgram({ command: [program = ''] }: NftSettings): void {
-  if (!findProgram(program)) throw new CannotRun(`cannot start ${program}: there is no such executable file`);
 }
 
 /** The base on its own, with the defines of the command line. */

@@ -9,13 +9,13 @@ import { mockFlags, nodeCommand } from '../../../harness/process/node-script.js'
 import { quoteCommand } from '../../../harness/support/shell-words.js';
 import { REFUSED_KINDS, SILENT_KINDS } from '../analysis/findings.js';
 import { expectNone } from '../files/context.js';
-import { nftManual } from '../references.js';
+import { nftManual } from '../sources.js';
 import type { Ruleset } from '../ruleset.js';
 import type { NftSettings } from '../suite.js';
 import { balancerScenarios, dualStackCluster, plainestCase } from './cases.js';
 import { stagesOf, type BalancerContext, type Stage } from './stages.js';
 import { Delivery } from './delivery.js';
-import { openNetwork, requireProgram, servable } from './gateway.js';
+import { openNetwork, servable } from './gateway.js';
 import { generate } from './generator.js';
 import { refusedRuleset } from './refused-ruleset.js';
 
@@ -103,7 +103,6 @@ export const generatorMode: Mode<NftSettings, GeneratorContext> = {
     }),
   },
   async open(settings, run) {
-    requireProgram(settings);
     run.describe({ name: quoteCommand(settings.command) });
     const gateway = await openGateway(run);
     return {

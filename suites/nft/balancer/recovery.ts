@@ -1,7 +1,8 @@
 // What only a controller has to get right: changes in place, restarts, broken watches and failed calls.
 import { notApplicable } from '../../../harness/model/outcomes.js';
 import type { Scenario } from '../../../harness/model/scenario.js';
-import { controllers, watches } from '../references.js';
+import { watches } from '../../sources.js';
+import { controllers } from '../sources.js';
 import { dualStackCluster } from './cases.js';
 import { node, web } from './clusters.js';
 import type { Controller } from './controller.js';

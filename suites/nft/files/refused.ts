@@ -1,7 +1,7 @@
 // What nft refuses. The first three name the cause, and need no nft to find it.
 import type { Refusal } from '../../../fakes/nft/dry-run.js';
 import { REFUSED_KINDS } from '../analysis/findings.js';
-import { nftManual } from '../references.js';
+import { nftManual } from '../sources.js';
 import { unexplained } from '../refusals.js';
 import type { Ruleset } from '../ruleset.js';
 import { expectNone, noneOfKind, withOutcomes, type FileScenario, type FilesContext } from './context.js';

@@ -1,5 +1,5 @@
 import { blockedBy } from '../../../harness/model/outcomes.js';
-import { nftManual } from '../references.js';
+import { nftManual } from '../sources.js';
 import { expectNone, withOutcomes, type FileScenario } from './context.js';
 import { growingChains } from './inspection.js';
 import { refusalOwner } from './refused.js';

@@ -1,5 +1,6 @@
 // What nft loads without a word, although it does not do what it says.
-import { nftManual, rfc } from '../references.js';
+import { rfc } from '../../sources.js';
+import { nftManual } from '../sources.js';
 import { noneOfKind, type FileScenario } from './context.js';
 
 export const silentScenarios: FileScenario[] = [

@@ -5,7 +5,8 @@ import type { Endpoint } from '../../../fakes/tls-peer/peer.js';
 import { UsageError } from '../../../harness/model/outcomes.js';
 import type { RunTools } from '../../../harness/model/suite.js';
 import { launch, type Launched } from '../../../harness/process/launch.js';
-import { describeOutcome, findProgram, runCommand, runTool } from '../../../harness/process/run-command.js';
+import { locateBinary } from '../../../harness/process/locate-program.js';
+import { describeOutcome, runCommand, runTool } from '../../../harness/process/run-command.js';
 import type { Host } from '../../../harness/sandbox/host.js';
 import { formatAddress } from '../../../harness/x509/address.js';
 import { toPem } from '../../../harness/x509/certificate.js';
@@ -39,9 +40,7 @@ const withoutEtcdSettings = (): Record<string, undefined> =>
   );
 
 export async function inspectEtcd(program: string): Promise<EtcdProgram> {
-  const found = findProgram(program);
-  if (!found) throw new UsageError(`--etcd: ${program} is not an executable file`);
-  const path = join(found.startsWith('/') ? '' : process.cwd(), found);
+  const path = locateBinary(program);
   const env = withoutEtcdSettings();
   const [outcome, help] = await Promise.all([
     runCommand([path, '--version'], { env }),

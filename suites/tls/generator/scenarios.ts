@@ -3,11 +3,12 @@ import type { InventoryMember } from '../../../fakes/certificate-generator/inven
 import type { Finding } from '../../../harness/model/result.js';
 import type { Scenario } from '../../../harness/model/scenario.js';
 import { valuesOf } from '../../../harness/x509/certificate.js';
+import { rfc } from '../../sources.js';
 import { layOut } from '../cluster/layout.js';
 import type { Member } from '../cluster/member.js';
 import { directedPairs, objectionsOf, predict, type Fault } from '../cluster/pairs.js';
 import { expectNone } from '../refusals.js';
-import { etcdSecurity, kubesprayFix, rfc } from '../sources.js';
+import { etcdSecurity, kubesprayFix } from '../sources.js';
 import { WRITES_OUTPUT } from './generate.js';
 
 export interface GeneratorContext {

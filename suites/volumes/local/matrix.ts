@@ -1,8 +1,9 @@
 import { needsDisk } from '../../../fakes/disks/local-volumes.js';
 import type { volumeDefects } from '../../../fakes/kubelet/volumes/defects.js';
 import type { Source } from '../../../harness/model/result.js';
+import { reported } from '../../sources.js';
 import type { VolumeScenario } from '../context.js';
-import { fsGroupField, localVolumes, pullRequest } from '../sources.js';
+import { fsGroupField, localVolumes } from '../sources.js';
 import { ASPECTS, idOf, KINDS, PLACE_NAMES, PLACES, type Aspect, type Cell } from './cell.js';
 import { deviceChecks } from './devices.js';
 import { folderChecks } from './folders.js';
@@ -29,14 +30,14 @@ const FOLDER_RULES: Record<Aspect, Rule> = {
     about:
       'A second pod with another fsGroup gets the used volume, the same folder under its plain path, ' +
       'and an unused volume of the same kind. Only the last may change.',
-    source: pullRequest(62102),
+    source: reported(62102),
     catches: 'local-ignores-references',
   },
 };
 
 const BLOCK_RULES: Record<Aspect, Rule> = {
   path: FOLDER_RULES.path,
-  'fs-group': { says: 'gets no fsGroup', source: pullRequest(62903), catches: 'local-block-gets-fs-group' },
+  'fs-group': { says: 'gets no fsGroup', source: reported(62903), catches: 'local-block-gets-fs-group' },
   references: {
     says: 'stays with one pod when another leaves',
     source: localVolumes,

@@ -1,7 +1,8 @@
 import { lstatSync, symlinkSync } from 'node:fs';
 import { check } from '../../../harness/model/outcomes.js';
+import { reported } from '../../sources.js';
 import type { VolumeScenario } from '../context.js';
-import { persistentVolumes, pullRequest } from '../sources.js';
+import { persistentVolumes } from '../sources.js';
 import type { Workload } from '../workload.js';
 import { PLACE_NAMES, PLACES, type Place } from './cell.js';
 import { groupsFor } from './ownership.js';
@@ -23,7 +24,7 @@ const unresolvablePath = (place: Place): VolumeScenario => ({
   title: `A path that cannot be resolved is an error with no fallback, ${PLACES[place].words}`,
   about:
     'It tries a missing folder, a link to one, and a link to itself. No pod may start, and no folder be made.',
-  source: pullRequest(62903),
+  source: reported(62903),
   catches: ['local-falls-back'],
   async run(context) {
     const site = await Site.create(context, place);

@@ -1,7 +1,8 @@
 import { notApplicable } from '../../../harness/model/outcomes.js';
 import { beyond } from '../../kubelet/context.js';
+import { reported } from '../../sources.js';
 import { RBD_NEEDS, type VolumeScenario } from '../context.js';
-import { persistentVolumes, pullRequest } from '../sources.js';
+import { persistentVolumes } from '../sources.js';
 import { OWNER_OF, RbdImage } from './image.js';
 import { restart } from './restart.js';
 
@@ -39,7 +40,7 @@ export const blockScenarios: VolumeScenario[] = [
     id: 'volumes/rbd/block-released-without-loop-device',
     level: 'must',
     title: 'A block volume is released although the loop device that held it open has gone',
-    source: pullRequest(59034),
+    source: reported(59034),
     needs: RBD_NEEDS,
     catches: ['rbd-block-needs-loop-device'],
     async run(context) {
@@ -58,7 +59,7 @@ export const blockScenarios: VolumeScenario[] = [
     id: 'volumes/rbd/block-device-after-restart',
     level: 'must',
     title: 'After a restart of the kubelet and the runtime, the new container gets its block volume',
-    source: pullRequest(64555),
+    source: reported(64555),
     needs: RBD_NEEDS,
     catches: ['rbd-block-lost-after-restart'],
     async run(context) {

@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import type { RbdCall } from '../../../fakes/rbd/cluster.js';
 import { check } from '../../../harness/model/outcomes.js';
 import { NODE_ADDRESS } from '../../kubelet/rig/configuration.js';
+import { reported } from '../../sources.js';
 import { RBD_NEEDS, type Context, type VolumeScenario } from '../context.js';
-import { pullRequest } from '../sources.js';
 import type { Workload } from '../workload.js';
 import { KEY, LIVE_MONITORS, POOL, USER } from './cluster.js';
 import { OWNER_OF, RbdImage } from './image.js';
@@ -51,7 +51,7 @@ export const lockScenarios: VolumeScenario[] = [
     level: 'should',
     title: "An old kubelet's lock is removed when the image is released",
     about: 'In Ceph 16, two spaces part the columns of rbd lock list, and a holder with a space is refused.',
-    source: pullRequest(60189),
+    source: reported(60189),
     needs: RBD_NEEDS,
     catches: ['rbd-locker-keeps-padding'],
     async run(context) {
@@ -71,7 +71,7 @@ export const lockScenarios: VolumeScenario[] = [
     title: 'A lock that cannot be removed is logged as a warning',
     about:
       'Any line that names the lock and the image counts, unless it is logged as information. The kubelet runs with --v=2.',
-    source: pullRequest(60189),
+    source: reported(60189),
     needs: RBD_NEEDS,
     catches: ['rbd-lock-failure-hidden'],
     async run(context) {

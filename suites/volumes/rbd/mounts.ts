@@ -2,8 +2,9 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { CannotRun, check, errnoOf } from '../../../harness/model/outcomes.js';
 import { beyond } from '../../kubelet/context.js';
+import { reported } from '../../sources.js';
 import { RBD_NEEDS, type VolumeScenario } from '../context.js';
-import { pullRequest, rbdVolumes } from '../sources.js';
+import { rbdVolumes } from '../sources.js';
 import { DEAD_MONITORS, LIVE_MONITORS } from './cluster.js';
 import { OWNER_OF, RbdImage } from './image.js';
 
@@ -65,7 +66,7 @@ export const mountScenarios: VolumeScenario[] = [
     level: 'must',
     title: 'Each call of rbd gets all monitors, so that a dead one does not hang the mount',
     about: 'The first and the last of four monitors are dead. The list may be in any order.',
-    source: pullRequest(57512),
+    source: reported(57512),
     needs: RBD_NEEDS,
     catches: ['rbd-monitors-one-by-one'],
     async run(context) {
@@ -92,7 +93,7 @@ export const mountScenarios: VolumeScenario[] = [
     level: 'must',
     title: 'An image is released although every mount shows twice',
     about: "The kubelet's folder is a shared mount that is bound in a second place.",
-    source: pullRequest(63579),
+    source: reported(63579),
     needs: RBD_NEEDS,
     catches: ['rbd-counts-mounts'],
     async run(context) {

@@ -1,8 +1,8 @@
 import { fieldOf } from '../../../fakes/api-server/objects.js';
 import { check } from '../../../harness/model/outcomes.js';
 import { beyond } from '../../kubelet/context.js';
+import { reported } from '../../sources.js';
 import { RBD_NEEDS, type Context, type VolumeScenario } from '../context.js';
-import { pullRequest } from '../sources.js';
 import type { StorageNode } from '../storage-node.js';
 import { POOL } from './cluster.js';
 import { OWNER_OF, RbdImage } from './image.js';
@@ -39,7 +39,7 @@ export const restartScenarios: VolumeScenario[] = [
     level: 'must',
     title: 'After a restart, volumesInUse has one entry for the volume: kubernetes.io/rbd/POOL:IMAGE',
     about: 'Every list that the kubelet reports counts, from its restart until it has released the volume.',
-    source: pullRequest(56925),
+    source: reported(56925),
     needs: RBD_NEEDS,
     catches: ['rbd-name-has-monitors', 'rbd-rebuilt-without-name'],
     async run(context) {
@@ -74,7 +74,7 @@ export const restartScenarios: VolumeScenario[] = [
     id: 'volumes/rbd/released-after-restart',
     level: 'must',
     title: 'An image whose pod was deleted while the kubelet was down is found by its mounts, and released',
-    source: pullRequest(57823),
+    source: reported(57823),
     needs: RBD_NEEDS,
     catches: ['rbd-rebuilt-without-name'],
     async run(context) {

@@ -1,8 +1,9 @@
 // The rules about two nodes.
 import { check } from '../../../harness/model/outcomes.js';
 import { beyond } from '../../kubelet/context.js';
+import { reported } from '../../sources.js';
 import { RBD_NEEDS, type Context, type VolumeScenario } from '../context.js';
-import { pullRequest, rbdVolumes } from '../sources.js';
+import { rbdVolumes } from '../sources.js';
 import type { Workload } from '../workload.js';
 import { OWNER_OF, RbdImage, type Use } from './image.js';
 
@@ -71,7 +72,7 @@ export const sharingScenarios: VolumeScenario[] = [
     id: 'volumes/rbd/read-only-many-shared',
     level: 'must',
     title: 'A ReadOnlyMany volume mounts on two nodes at once',
-    source: pullRequest(63424),
+    source: reported(63424),
     needs: RBD_NEEDS,
     catches: ['rbd-read-only-many-waits-for-watchers'],
     run: (context) => readersShare(context, false),
@@ -80,7 +81,7 @@ export const sharingScenarios: VolumeScenario[] = [
     id: 'volumes/rbd/inline-read-only-shared',
     level: 'must',
     title: 'An inline read-only volume mounts in containers on two nodes at once',
-    source: pullRequest(64271),
+    source: reported(64271),
     needs: RBD_NEEDS,
     catches: ['rbd-inline-reader-waits-for-watchers'],
     run: (context) => readersShare(context, true),

@@ -25,9 +25,9 @@ test('a kubelet that cannot be run is wrong usage', async (t) => {
   const folder = scratch(t, { plain: '' });
   for (const [args, message] of [
     [[], /--bin PATH or -- COMMAND/],
-    [['--bin', join(folder, 'absent')], /cannot run .*absent: .*no such file/i],
+    [['--bin', join(folder, 'absent')], /cannot run .*absent: there is no such program/],
     [['--bin', folder], /it is a folder/],
-    [['--bin', join(folder, 'plain')], /it is not executable/],
+    [['--bin', join(folder, 'plain')], /it is not an executable file/],
     [['--bin', process.execPath, '--', 'true'], /either --bin/],
   ]) {
     const { code, stderr } = await kubeproof(['kubelet', ...args]);

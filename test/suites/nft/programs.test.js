@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { withoutNft as skip } from '../../fakes/nft/support.js';
-import { built, reportOf, scratch } from '../../support/cli.js';
+import { built, kubeproof, reportOf, scratch } from '../../support/cli.js';
 
 const node = process.execPath;
 
@@ -39,14 +39,12 @@ test('a generator that fails is blamed once, with its own words', { skip }, asyn
 });
 
 test('a program that never comes up gets no verdict', { skip }, async () => {
-  for (const [args, message] of [
-    [['--', './absent'], /cannot start \.\/absent/],
-    [['--controller', '--', 'false'], /before it asked the API server anything/],
-  ]) {
-    const { code, report } = await reportOf(['nft', ...args]);
-    assert.equal(code, 2);
-    assert.match(report.problems[0].message, message);
-  }
+  const absent = await kubeproof(['nft', '--', './absent']);
+  assert.equal(absent.code, 2);
+  assert.match(absent.stderr, /cannot run \.\/absent: there is no such program/);
+  const { code, report } = await reportOf(['nft', '--controller', '--', 'false']);
+  assert.equal(code, 2);
+  assert.match(report.problems[0].message, /before it asked the API server anything/);
 });
 
 test("a controller's wrong family is reported at each address", { skip }, async () => {

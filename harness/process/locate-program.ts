@@ -1,0 +1,33 @@
+// The program that a user names as a target.
+import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { UsageError } from '../model/outcomes.js';
+import { findProgram } from './run-command.js';
+
+function whyNotRunnable(file: string): string {
+  try {
+    return statSync(file).isDirectory() ? 'it is a folder' : 'it is not an executable file';
+  } catch {
+    return 'there is no such program';
+  }
+}
+
+/** The full path of a command's first word, which holds where the PATH or the working folder differs. */
+export function locateProgram(name: string): string {
+  const found = findProgram(name);
+  if (found) return resolve(found);
+  throw new UsageError(`cannot run ${name}: ${whyNotRunnable(name)}`);
+}
+
+/** For an option such as `--bin`: a name with no slash is a file in this folder, or else a program on the PATH. */
+export const locateBinary = (name: string): string => findProgram(resolve(name)) ?? locateProgram(name);
+
+/** The target of a suite that takes `--bin PATH` or `-- COMMAND…`. */
+export function targetCommand({ bin, command }: { bin?: string; command: string[] }, what: string): string[] {
+  const [program, ...args] = command;
+  if (bin !== undefined && program !== undefined)
+    throw new UsageError('give either --bin PATH or -- COMMAND…');
+  if (bin) return [locateBinary(bin)];
+  if (program) return [locateProgram(program), ...args];
+  throw new UsageError(`name the ${what} to test, with --bin PATH or -- COMMAND…`);
+}
