@@ -9,10 +9,14 @@ import { findSandbox } from '../../dist/harness/sandbox/namespaces.js';
 
 export const built = (path) => fileURLToPath(new URL(`../../dist/${path}`, import.meta.url));
 
+export const knownFailuresOf = (component) => built(`../known-failures/${component}.txt`);
+
+const KUBEPROOF = [process.execPath, built('cli/main.js')];
+
 /** Starts the command. `prefix` goes before it, and `ended` gives its exit code and output. */
-export function startKubeproof(args, { env, cwd, input, prefix = [] } = {}) {
-  const [program, ...words] = [...prefix, process.execPath, built('cli/main.js'), ...args];
-  const child = spawn(program, words, { cwd, env: { ...process.env, ...env } });
+export function startKubeproof(args, { env, cwd, input, prefix = [], program = KUBEPROOF } = {}) {
+  const [first, ...words] = [...prefix, ...program, ...args];
+  const child = spawn(first, words, { cwd, env: { ...process.env, ...env } });
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr'])
     child[name].setEncoding('utf8').on('data', (text) => (output[name] += text));

@@ -1,14 +1,20 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { fileURLToPath } from 'node:url';
-import { realComponent, reportOf } from '../../support/cli.js';
+import { knownFailuresOf, realComponent, reportOf, withoutRoot } from '../../support/cli.js';
+import { hostState } from '../../support/host-state.js';
+import { asOrdinaryUser } from '../../support/ordinary-user.js';
 import { withoutRuleTools } from './support.js';
 
 function release(version) {
   const { path, skip } = realComponent(`kubernetes-node=${version}`, 'kube-proxy');
   return {
     skip: skip || withoutRuleTools,
-    run: (...args) => reportOf(['kube-proxy', '--bin', path, ...args]),
+    async run(args, options) {
+      const before = hostState();
+      const run = await reportOf(['kube-proxy', '--bin', path, ...args], options);
+      assert.deepEqual(hostState(), before);
+      return run;
+    },
   };
 }
 
@@ -19,8 +25,8 @@ test(
   'kube-proxy 1.34.3 holds all 55 cases, and fails only what its list names',
   { skip: current.skip },
   async () => {
-    const list = fileURLToPath(new URL('../../../known-failures/kube-proxy-1.34.3.txt', import.meta.url));
-    const { code, ids, result, stderr } = await current.run('--known-failures', list, '--require-all');
+    const list = knownFailuresOf('kube-proxy-1.34.3');
+    const { code, ids, result, stderr } = await current.run(['--known-failures', list, '--require-all']);
     assert.equal(code, 0, stderr);
     assert.equal(ids('pass').filter((id) => /\/(node-ip|node-port|ip-family)\//.test(id)).length, 55);
     assert.deepEqual(ids('skip'), []);
@@ -38,6 +44,17 @@ test('kube-proxy 1.25.3 shows four bugs that 1.34.3 no longer has', { skip: old.
     'kube-proxy/health/one-family-failing',
     'kube-proxy/iptables/node-port-on-ipv6-loopback',
   ];
-  const { ids } = await old.run('--only', bugs.join(), '--patience', '2s');
+  const { ids } = await old.run(['--only', bugs.join(), '--patience', '2s']);
   assert.deepEqual(ids('fail'), bugs);
 });
+
+test(
+  'an ordinary user sends traffic through the rules of both modes',
+  { skip: current.skip || withoutRoot },
+  async (t) => {
+    const only = 'kube-proxy/node-ip/dual-v4-first,kube-proxy/*/cluster-ip-ipv6,kube-proxy/*/node-port-ipv4';
+    const { report, ids, stderr } = await current.run(['--only', only], asOrdinaryUser(t));
+    assert.equal(report.target.sandbox, 'user');
+    assert.equal(ids('pass').length, 5, stderr);
+  },
+);

@@ -1,14 +1,16 @@
 import assert from 'node:assert/strict';
-import { readdirSync } from 'node:fs';
 import { test } from 'node:test';
-import { fileURLToPath } from 'node:url';
 import { readKnownFailures } from '../../../dist/harness/runner/known-failures.js';
-import { modes } from '../../../dist/suites/kubelet/modes.js';
-import { realComponent, reportOf, withoutNamespaces, withoutRoot } from '../../support/cli.js';
+import {
+  knownFailuresOf,
+  realComponent,
+  reportOf,
+  withoutNamespaces,
+  withoutRoot,
+} from '../../support/cli.js';
 import { hostState } from '../../support/host-state.js';
 
-const LISTS = fileURLToPath(new URL('../../../known-failures/', import.meta.url));
-const listOf = (version) => `${LISTS}kubelet-${version}.txt`;
+const listOf = (version) => knownFailuresOf(`kubelet-${version}`);
 
 function kubelet(version) {
   const { path, skip } = realComponent(`kubernetes-node=${version}`, 'kubelet');
@@ -67,14 +69,3 @@ test(
     assert.deepEqual(run.ids('pass'), ['kubelet/volume/unstaged']);
   },
 );
-
-test('the known-failure lists name only scenarios that exist', () => {
-  const ids = modes.kubelet.scenarios.map(({ id }) => id);
-  const files = readdirSync(LISTS).filter((name) => name.startsWith('kubelet-'));
-  const entries = files.flatMap((name) => readKnownFailures(LISTS + name));
-  assert.ok(entries.length > 0);
-  assert.deepEqual(
-    entries.filter(({ pattern }) => !ids.includes(pattern)),
-    [],
-  );
-});

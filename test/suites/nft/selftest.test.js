@@ -1,61 +1,32 @@
 import assert from 'node:assert/strict';
-import { chmodSync, cpSync } from 'node:fs';
-import { join } from 'node:path';
 import { test } from 'node:test';
-import { runCommand } from '../../../dist/harness/process/run-command.js';
 import { withoutNft as skip } from '../../fakes/nft/support.js';
-import { built, kubeproof, scratch, withoutRoot } from '../../support/cli.js';
+import { reportOf, withoutRoot } from '../../support/cli.js';
+import { hostState } from '../../support/host-state.js';
+import { asOrdinaryUser } from '../../support/ordinary-user.js';
+import { testOwnMock } from '../../support/selftest.js';
 
-test('every scenario passes on the sound mocks and fails on its defects', { skip }, async () => {
-  const { code, stdout } = await kubeproof(['selftest', 'nft']);
-  assert.equal(code, 0, stdout);
-  assert.doesNotMatch(stdout, /^skipped/m);
-});
-
-/** Another user may not be allowed to read this checkout, or this Node. */
-function readableCopy(t) {
-  const folder = scratch(t);
-  chmodSync(folder, 0o755);
-  for (const part of [
-    'dist',
-    'package.json',
-    'node_modules/commander',
-    'node_modules/ipaddr.js',
-    'node_modules/yaml',
-  ])
-    cpSync(built(`../${part}`), join(folder, part), { recursive: true, dereference: true });
-  cpSync(process.execPath, join(folder, 'node'));
-  return folder;
-}
+testOwnMock('nft', { skip });
 
 test('an ordinary user gets the same verdicts', { skip: skip || withoutRoot }, async (t) => {
-  const cwd = readableCopy(t);
-  const nobody = [
-    'setpriv',
-    '--reuid=65534',
-    '--regid=65534',
-    '--clear-groups',
-    './node',
-    'dist/cli/main.js',
-  ];
-  const run = async (...args) => {
-    const command = [...nobody, 'run', 'nft', '--json', '-', '--require-all', ...args];
-    const { stdout, stderr } = await runCommand(command, {
-      cwd,
-      timeoutMs: 900_000,
-      env: { TMPDIR: '/tmp' },
-    });
-    assert.notEqual(stdout, '', stderr);
-    return JSON.parse(stdout);
-  };
-  const sound = await run();
+  const nobody = asOrdinaryUser(t);
+  const run = (...args) => reportOf(['run', 'nft', '--require-all', ...args], nobody);
+  const { verdict, targets } = (await run()).report;
   assert.deepEqual(
-    [sound.verdict, ...sound.targets.map(({ sandbox }) => sandbox)],
+    [verdict, ...targets.map(({ sandbox }) => sandbox)],
     ['conformant', 'user', 'user', 'user'],
   );
-  const { results } = await run('--defect', 'dnat-in-postrouting');
-  assert.deepEqual(
-    results.filter(({ status }) => status === 'fail').map(({ id }) => id),
-    ['nft/load/kernel-accepts'],
-  );
+  assert.deepEqual((await run('--defect', 'dnat-in-postrouting')).ids('fail'), ['nft/load/kernel-accepts']);
+});
+
+test("root's runs leave the host's rules as they were", { skip: skip || withoutRoot }, async () => {
+  const before = hostState();
+  const { ids } = await reportOf([
+    'run',
+    'nft',
+    '--only',
+    'nft/load/kernel-accepts,nft/*/dual-stack-ipv4-first',
+  ]);
+  assert.equal(ids('pass').length, 3);
+  assert.deepEqual(hostState(), before);
 });

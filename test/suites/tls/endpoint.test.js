@@ -59,9 +59,11 @@ test('a silent server fails the handshake at the deadline, and a closed port is 
 });
 
 const etcd = realComponent('etcd=3.4.16', 'etcd');
+const url = 'https://127.0.0.1:{port}';
+const probeEtcd = (t, ...flags) =>
+  probe(t, url, '--cert', 'leaf.pem', '--timeout', '60s', '--', etcd.path, ...flags);
 
 test("a real etcd's client port is healthy", { skip: etcd.skip }, async (t) => {
-  const url = 'https://127.0.0.1:{port}';
   const flags = [
     `--listen-client-urls=${url}`,
     `--advertise-client-urls=${url}`,
@@ -69,23 +71,11 @@ test("a real etcd's client port is healthy", { skip: etcd.skip }, async (t) => {
     '--data-dir={dir}/data',
   ];
   const tls = ['--cert-file=leaf.pem', '--key-file=leaf.pem', '--trusted-ca-file=ca.pem'];
-  const { report } = await probe(
-    t,
-    url,
-    '--cert',
-    'leaf.pem',
-    '--timeout',
-    '60s',
-    '--',
-    etcd.path,
-    ...flags,
-    ...tls,
-  );
+  const { report } = await probeEtcd(t, ...flags, ...tls);
   assert.equal(report.verdict, 'conformant', JSON.stringify(report.results));
 });
 
 test("a real etcd's peer port is only warned of its ALPN", { skip: etcd.skip }, async (t) => {
-  const url = 'https://127.0.0.1:{port}';
   const peer = [
     `--listen-peer-urls=${url}`,
     `--initial-advertise-peer-urls=${url}`,
@@ -97,19 +87,7 @@ test("a real etcd's peer port is only warned of its ALPN", { skip: etcd.skip }, 
     '--data-dir={dir}/data',
   ];
   const tls = ['--peer-cert-file=leaf.pem', '--peer-key-file=leaf.pem', '--peer-trusted-ca-file=ca.pem'];
-  const { code, ids, result } = await probe(
-    t,
-    url,
-    '--cert',
-    'leaf.pem',
-    '--timeout',
-    '60s',
-    '--',
-    etcd.path,
-    ...peer,
-    ...rest,
-    ...tls,
-  );
+  const { code, ids, result } = await probeEtcd(t, ...peer, ...rest, ...tls);
   assert.equal(code, 0);
   assert.deepEqual(ids('warn'), ['tls/endpoint/speaks-chosen-protocol']);
   assert.equal(result('tls/endpoint/reports-healthy').message, 'GET /version: 200');

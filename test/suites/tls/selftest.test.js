@@ -1,8 +1,4 @@
-import assert from 'node:assert/strict';
-import { test } from 'node:test';
-import { kubeproof } from '../../support/cli.js';
+import { withoutNamespaces } from '../../support/cli.js';
+import { testOwnMock } from '../../support/selftest.js';
 
-test('each TLS scenario passes on the sound mock, and fails on its defects', async () => {
-  const { code, stdout, stderr } = await kubeproof(['selftest', 'tls']);
-  assert.equal(code, 0, stdout + stderr);
-});
+testOwnMock('tls', { skip: withoutNamespaces });

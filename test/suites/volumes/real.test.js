@@ -1,11 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { fileURLToPath } from 'node:url';
-import { realComponent, reportOf } from '../../support/cli.js';
+import { knownFailuresOf, realComponent, reportOf } from '../../support/cli.js';
 import { withoutLoopDevices } from '../../support/loop-devices.js';
 import { watchHost } from './support.js';
-
-const KNOWN = fileURLToPath(new URL('../../../known-failures/volumes-1.30.3.txt', import.meta.url));
 
 function onKubelet(version, name, args, check) {
   const { path, skip } = realComponent(`kubernetes-node=${version}`, 'kubelet');
@@ -24,7 +21,7 @@ function onKubelet(version, name, args, check) {
 onKubelet(
   '1.30.3',
   'passes all but its known failures, and leaves the host as it was',
-  ['--known-failures', KNOWN],
+  ['--known-failures', knownFailuresOf('volumes-1.30.3')],
   (run) => {
     assert.deepEqual(run.ids('skip'), []);
     assert.deepEqual(run.ids('known'), [
