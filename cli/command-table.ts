@@ -19,6 +19,11 @@ export const commandTable: CommandEntry[] = [
     load: async () => (await import('./commands/suite.js')).commandFor(suite),
   })),
   {
+    name: 'report',
+    summary: 'merge, convert or compare saved JSON reports',
+    load: async () => (await import('./commands/report.js')).command,
+  },
+  {
     name: 'list',
     summary: 'list the scenarios, or the defects of the mocks',
     load: async () => (await import('./commands/list.js')).command,

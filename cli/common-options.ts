@@ -18,6 +18,8 @@ export const reportOptions = {
   tap: path('FILE', 'write a TAP report; - is standard output'),
   junit: path('FILE', 'write a JUnit report'),
   json: path('FILE', 'write a JSON report'),
+  html: path('FILE', 'write a report as one HTML page'),
+  markdown: path('FILE', "write a Markdown summary, for a CI job's page"),
 };
 
 /** These may differ from target to target in a config file. */

@@ -6,7 +6,7 @@ import type { Invocation } from './command.js';
 import { reportOptions } from './common-options.js';
 import { watchSignals } from './interruption.js';
 import { commandLine } from './occurrences.js';
-import { openReporters } from './report-files.js';
+import { fileReporters, openOutputs, screenReporter } from './report-files.js';
 import type { CommonValues } from './targets.js';
 
 const NOT_FOR_RERUNS = new Set([
@@ -52,11 +52,12 @@ export async function executeRun(
     rerun: (ids: string[]) => rerunCommand(invocation, seed, ids, byLabel ? target.label : undefined),
   }));
   if (!first) throw new UsageError('there is no target to test');
+  const outputs = openOutputs(values, inputFiles(values, targets));
   const report = await run({
     targets: [first, ...others],
     seed,
     command: commandLine(invocation),
-    reporters: openReporters(values, inputFiles(values, targets)),
+    reporters: [screenReporter(outputs), ...fileReporters(outputs)],
     interruption: watchSignals(),
     problems,
   });

@@ -1,7 +1,7 @@
 import type { Report, Reporter, Target } from '../harness/model/report.js';
 import type { Result, Status, Verdict } from '../harness/model/result.js';
 import { wasLeftOut } from '../harness/model/verdict.js';
-import { describeTarget, describeTotals, evidenceLines, oneLine, tableLines } from './text.js';
+import { describeTarget, describeTotals, evidenceLines, factText, oneLine, tableLines } from './text.js';
 
 export interface Screen {
   write(text: string): unknown;
@@ -43,12 +43,9 @@ function resultLine({ id, status, message }: Result, paint: Paint): string {
 }
 
 function targetLines(target: Target): string[] {
-  const facts = Object.entries(target.facts ?? {}).map(([name, value]) => {
-    const items = (Array.isArray(value) ? value : [value]).map((item) =>
-      typeof item === 'string' ? item : JSON.stringify(item),
-    );
-    return `  ${oneLine(`${name}: ${items.join(', ') || 'none'}`)}`;
-  });
+  const facts = Object.entries(target.facts ?? {}).map(
+    ([name, value]) => `  ${oneLine(`${name}: ${factText(value)}`)}`,
+  );
   const tables = (target.tables ?? []).flatMap((table) => [
     '',
     ...tableLines(table).map((line) => `  ${line}`),

@@ -1,6 +1,6 @@
 // Text for people, shared by the formats. Whatever a target wrote goes through `printable`.
 import type { Report, Table, Target } from '../harness/model/report.js';
-import type { Finding, Result, Step } from '../harness/model/result.js';
+import type { Finding, Json, Result, Step } from '../harness/model/result.js';
 import { formatDuration } from '../harness/options/units.js';
 
 export type Write = (text: string) => void;
@@ -39,9 +39,15 @@ export function tableLines({ title, columns, rows }: Table): string[] {
   return [oneLine(title), ...alignColumns([columns, ...rows]).map((line) => `  ${line}`)];
 }
 
-function payload(value: unknown): string {
+export const asText = (value: Json): string => (typeof value === 'string' ? value : JSON.stringify(value));
+
+export function factText(value: Json): string {
+  return (Array.isArray(value) ? value : [value]).map(asText).join(', ') || 'none';
+}
+
+function payload(value: Json | undefined): string {
   if (value === undefined) return '';
-  const text = typeof value === 'string' ? value : JSON.stringify(value);
+  const text = asText(value);
   return ` ${text.length > LONGEST_PAYLOAD ? `${text.slice(0, LONGEST_PAYLOAD)}…` : text}`;
 }
 

@@ -1,8 +1,6 @@
 import { isScalar, LineCounter, parseAllDocuments, visit, type Document } from 'yaml';
 import { messageOf, UsageError } from '../model/outcomes.js';
-import { readTextFile } from './text-file.js';
-
-const DEEPEST_NESTING = 100;
+import { DEEPEST_NESTING, readTextFile, withoutJsonComments } from './text-file.js';
 
 export type DataPath = readonly (string | number)[];
 
@@ -15,14 +13,6 @@ export interface DataDocument {
 export interface DataOptions {
   /** Gives numbers and booleans as the text that was written, so that `007` and `1.10` stay as they are. */
   scalarsAsText?: boolean;
-}
-
-/** JSON as editors save it: with comments, which YAML would take for text, and with tabs. */
-function withoutJsonComments(text: string): string {
-  if (!/^\s*(?:[{[]|\/[/*])/.test(text)) return text;
-  return text.replace(/"(?:[^"\\\n]|\\.)*"|(?<!:\/?)\/\/.*|(?<!\w)\/\*[^]*?\*\/|\t/g, (found) =>
-    found.startsWith('"') ? found : found.replace(/[^\n]/g, ' '),
-  );
 }
 
 function toDataDocument(

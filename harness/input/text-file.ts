@@ -2,6 +2,7 @@ import { closeSync, openSync, readSync } from 'node:fs';
 import { errnoOf, messageOf, UsageError } from '../model/outcomes.js';
 
 const DEFAULT_LIMIT_BYTES = 16 * 2 ** 20;
+export const DEEPEST_NESTING = 100;
 
 const CAUSES: Record<string, string> = {
   ENOENT: 'there is no such file',
@@ -66,6 +67,14 @@ export function decodeText(bytes: Buffer, file: string): string {
   }
   if (text.includes('\0')) throw new UsageError(`cannot read ${file}: it is binary, not text`);
   return text.replace(/\r\n?/g, '\n');
+}
+
+/** JSON as editors save it: with comments, which YAML would take for text, and with tabs. */
+export function withoutJsonComments(text: string): string {
+  if (!/^\s*(?:[{[]|\/[/*])/.test(text)) return text;
+  return text.replace(/"(?:[^"\\\n]|\\.)*"|(?<!:\/?)\/\/.*|(?<!\w)\/\*[^]*?\*\/|\t/g, (found) =>
+    found.startsWith('"') ? found : found.replace(/[^\n]/g, ' '),
+  );
 }
 
 export function readTextFile(file: string): string {

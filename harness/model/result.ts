@@ -1,8 +1,12 @@
 export type Json = null | boolean | number | string | Json[] | { [key: string]: Json | undefined };
 
-export type Level = 'must' | 'interop' | 'should';
-export type Status = 'pass' | 'fail' | 'warn' | 'known' | 'skip' | 'error';
-export type Verdict = 'conformant' | 'partial' | 'nonconformant';
+export const LEVELS = ['must', 'interop', 'should'] as const;
+export const STATUSES = ['pass', 'fail', 'warn', 'known', 'skip', 'error'] as const;
+export const VERDICTS = ['conformant', 'partial', 'nonconformant'] as const;
+
+export type Level = (typeof LEVELS)[number];
+export type Status = (typeof STATUSES)[number];
+export type Verdict = (typeof VERDICTS)[number];
 
 /** Why a scenario did not run. All but the first two leave the verdict `partial`. */
 export type SkipReason =

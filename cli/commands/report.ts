@@ -1,0 +1,54 @@
+import { UsageError } from '../../harness/model/outcomes.js';
+import type { Report } from '../../harness/model/report.js';
+import { ExitCode } from '../../harness/model/verdict.js';
+import { path, repeatable } from '../../harness/options/spec.js';
+import { replay } from '../../reports/formats.js';
+import { inertJson } from '../../reports/json.js';
+import { compareReports, comparisonMarkdown, comparisonText } from '../../reports/saved/compare.js';
+import { mergeReports, type SavedReport } from '../../reports/saved/merge.js';
+import { readReport } from '../../reports/saved/read.js';
+import { printable } from '../../reports/text.js';
+import { defineCommand } from '../command.js';
+import { reportOptions } from '../common-options.js';
+import { fileReporters, openOutputs, screenReporter, type Outputs } from '../report-files.js';
+
+function readAll(files: string[]): Report {
+  const saved = [...new Set(files)].map((file) => ({ file, report: readReport(file) }));
+  return mergeReports(saved as [SavedReport, ...SavedReport[]]);
+}
+
+function compare(earlier: Report, later: Report, { screen, files }: Outputs): number {
+  const comparison = compareReports(earlier, later);
+  screen.write(comparisonText(comparison));
+  for (const { format, write } of files)
+    write(format === 'json' ? `${inertJson(comparison, 2)}\n` : comparisonMarkdown(comparison));
+  // What a broken run did not test must not pass for unchanged.
+  if (later.exitCode >= ExitCode.cannotJudge) {
+    const why = later.problems[0]?.message ?? 'a scenario ended in an error';
+    console.error(printable(`kubeproof: the later run is incomplete: ${why}`));
+    return ExitCode.cannotJudge;
+  }
+  return comparison.changes.some(({ kind }) => kind === 'regressed') ? ExitCode.ruleBroken : ExitCode.ok;
+}
+
+export const command = defineCommand({
+  options: {
+    ...reportOptions,
+    compare: repeatable(
+      path('FILE', 'show what changed since this earlier report; exit 1 if something regressed'),
+    ),
+  },
+  argument: { syntax: '<FILE...>', help: 'JSON reports: of one run, of its shards, or of several runs' },
+  async execute({ settings }) {
+    const { files, compare: earlierFiles = [] } = settings;
+    const report = readAll(files);
+    const earlier = earlierFiles.length > 0 ? readAll(earlierFiles) : undefined;
+    const stray = (['tap', 'junit', 'html'] as const).find((format) => settings[format] !== undefined);
+    if (earlier && stray) throw new UsageError(`--compare writes --json and --markdown, but not --${stray}`);
+    const outputs = openOutputs(settings, [...files, ...earlierFiles]);
+    if (earlier) return compare(earlier, report, outputs);
+    for (const reporter of fileReporters(outputs)) replay(report, reporter);
+    screenReporter(outputs)({ type: 'run-end', report });
+    return report.exitCode;
+  },
+});

@@ -1,0 +1,146 @@
+import { UsageError } from '../../harness/model/outcomes.js';
+import type { Problem, Report, Table, Target } from '../../harness/model/report.js';
+import type { Result } from '../../harness/model/result.js';
+import { buildReport, ExitCode } from '../../harness/model/verdict.js';
+import { Blocking } from '../../harness/runner/blocking.js';
+import { judge } from '../../harness/runner/known-failures.js';
+
+export interface SavedReport {
+  file: string;
+  report: Report;
+}
+
+/** What one report says about one target. */
+interface Part extends SavedReport {
+  target: Target;
+}
+
+const TELLING_FIRST = ['error', 'fail', 'known', 'warn', 'pass', 'skip'];
+
+function rank({ status, skipReason }: Result): number {
+  return skipReason === 'deselected' ? TELLING_FIRST.length : TELLING_FIRST.indexOf(status);
+}
+
+function mergeResults(parts: Part[], label: string): Result[] {
+  const best = new Map<string, Result>();
+  const lists = parts.map(({ report, target }) =>
+    report.results.filter((own) => own.target === target.label),
+  );
+  // The longest list has the catalogue's order, even if a shard ended early.
+  for (const result of lists.toSorted((a, b) => b.length - a.length).flat()) {
+    const other = best.get(result.id);
+    if (!other || rank(result) < rank(other)) best.set(result.id, result);
+  }
+  const blocking = new Blocking();
+  return [...best.values()].map(({ listed, ...result }) => {
+    const own = { ...result, target: label, inEveryShard: undefined };
+    return parts.length > 1 ? blocking.settle(judge(own, false, listed ?? false)) : own;
+  });
+}
+
+/** A matrix has `-` where its shard ran nothing. */
+function overlay(table: Table, other: Table): Table {
+  const rows = table.rows.map((row) => {
+    const same = other.rows.find(([head]) => head === row[0]);
+    return row.map((cell, column) => (cell === '-' ? (same?.[column] ?? cell) : cell));
+  });
+  return { ...table, rows };
+}
+
+function mergeTargets(first: Target, second: Target): Target {
+  const tables = new Map(first.tables?.map((table) => [table.title, table]));
+  for (const table of second.tables ?? [])
+    tables.set(table.title, overlay(tables.get(table.title) ?? table, table));
+  const leftovers = [first.leftovers ?? [], second.leftovers ?? []].flat();
+  return {
+    ...second,
+    ...first,
+    facts: first.facts || second.facts ? { ...second.facts, ...first.facts } : undefined,
+    tables: tables.size > 0 ? [...tables.values()] : undefined,
+    leftovers: leftovers.length > 0 ? leftovers : undefined,
+  };
+}
+
+function refuseStrangers(part: Part, others: Part[]): void {
+  const { report, target } = part;
+  for (const other of others) {
+    const differences = {
+      'are the same shard': report.shard?.index === other.report.shard?.index,
+      'split it into different numbers of shards': report.shard?.count !== other.report.shard?.count,
+      'come from different versions of kubeproof':
+        report.environment.kubeproof !== other.report.environment.kubeproof,
+      'tested different versions of it':
+        target.version && other.target.version && target.version !== other.target.version,
+    };
+    const [difference] = Object.entries(differences).findLast(([, holds]) => holds) ?? [];
+    if (difference)
+      throw new UsageError(
+        `cannot merge the target ${target.label}: ${other.file} and ${part.file} ${difference}`,
+      );
+  }
+}
+
+/** The shards of one target go together. Any other target whose label is taken gets its file's name too. */
+function partsByLabel(saved: SavedReport[]): Map<string, Part[]> {
+  const groups = new Map<string, Part[]>();
+  for (const { file, report } of saved) {
+    for (const target of report.targets) {
+      const part = { file, report, target };
+      const others = groups.get(target.label);
+      if (report.shard && others?.[0]?.report.shard) {
+        refuseStrangers(part, others);
+        others.push(part);
+      } else if (others && report.shard) {
+        throw new UsageError(
+          `cannot merge the target ${target.label}: ${file} is a shard, and ${others[0]?.file} is not`,
+        );
+      } else {
+        groups.set(others ? `${target.label} (${file})` : target.label, [part]);
+      }
+    }
+  }
+  return groups;
+}
+
+function missingShards(parts: Part[]): Problem[] {
+  const count = parts[0]?.report.shard?.count ?? 0;
+  return Array.from({ length: count }, (_, position) => position + 1)
+    .filter((index) => !parts.some(({ report }) => report.shard?.index === index))
+    .map((index) => ({
+      message: `the report of shard ${index}/${count} is missing`,
+      exitCode: ExitCode.cannotJudge,
+    }));
+}
+
+function problemsOf(parts: Part[], label: string): Problem[] {
+  const own = parts.flatMap(({ report, target }) =>
+    report.problems.filter((problem) => (problem.target ?? target.label) === target.label),
+  );
+  return [
+    ...missingShards(parts),
+    ...own.map((problem) => (problem.target ? { ...problem, target: label } : problem)),
+  ];
+}
+
+/** One report for several runs, or for the shards of one, with the verdict that a single run would have had. */
+export function mergeReports(saved: [SavedReport, ...SavedReport[]]): Report {
+  if (saved.length === 1 && !saved[0].report.shard) return saved[0].report;
+  const reports = saved.map(({ report }) => report);
+  const groups = [...partsByLabel(saved)];
+  const targets = groups.map(([label, parts]) => ({
+    ...parts.map(({ target }) => target).reduce(mergeTargets),
+    label,
+  }));
+  const problems = groups.flatMap(([label, parts]) => problemsOf(parts, label));
+  const merged = buildReport({
+    targets: targets as [Target, ...Target[]],
+    environment: reports[0]!.environment,
+    durationMs: reports.reduce((sum, { durationMs }) => sum + durationMs, 0),
+    problems: [
+      ...new Map(problems.map((problem) => [`${problem.target} ${problem.message}`, problem])).values(),
+    ],
+    results: groups.flatMap(([label, parts]) => mergeResults(parts, label)),
+  });
+  const mergedFrom = reports.flatMap((report) => report.mergedFrom ?? [report.environment]);
+  return { ...reports.reduceRight((all, report) => ({ ...all, ...report })), ...merged, mergedFrom };
+}

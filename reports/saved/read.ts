@@ -1,0 +1,128 @@
+import {
+  DEEPEST_NESTING,
+  decodeText,
+  readUserFile,
+  withoutJsonComments,
+} from '../../harness/input/text-file.js';
+import { messageOf, UsageError } from '../../harness/model/outcomes.js';
+import type { Report } from '../../harness/model/report.js';
+import { LEVELS, STATUSES, VERDICTS } from '../../harness/model/result.js';
+import { isRecord } from '../../harness/support/records.js';
+import { fitting, listOf, number, oneOf, optional, record, text } from './shape.js';
+
+const LARGEST_REPORT_BYTES = 256 * 2 ** 20;
+
+const texts = optional(listOf(text));
+const exitCode = fitting('an exit code', (value) => Number.isInteger(value) && Number(value) >>> 8 === 0);
+
+const target = record({
+  label: text,
+  suite: text,
+  name: optional(text),
+  version: optional(text),
+  facts: optional(record({})),
+  tables: optional(listOf(record({ title: text, columns: listOf(text), rows: listOf(listOf(text)) }))),
+  leftovers: texts,
+});
+
+const environment = record({
+  kubeproof: text,
+  node: text,
+  platform: text,
+  kernel: text,
+  arch: text,
+  command: text,
+  seed: number,
+  startedAt: text,
+});
+
+const result = record({
+  id: text,
+  level: oneOf(LEVELS),
+  title: text,
+  source: record({ title: text, url: text }),
+  status: oneOf(STATUSES),
+  message: text,
+  durationMs: number,
+  target: text,
+  skipReason: optional(text),
+  blockedBy: optional(text),
+  expected: optional(text),
+  seen: optional(text),
+  findings: optional(
+    listOf(record({ message: text, file: optional(text), line: optional(number), column: optional(number) })),
+  ),
+  steps: optional(
+    listOf(record({ atMs: number, action: text, outcome: optional(text), durationMs: optional(number) })),
+  ),
+  log: texts,
+  rerun: optional(text),
+  causes: texts,
+  excusedBy: texts,
+});
+
+const shard = fitting('an index from 1 to a count of at most 1000', (value) => {
+  const { index, count } = Object(value) as { index: number; count: number };
+  return Number.isInteger(index) && Number.isInteger(count) && index >= 1 && index <= count && count <= 1000;
+});
+
+const shape = record({
+  verdict: oneOf(VERDICTS),
+  exitCode,
+  target,
+  targets: listOf(target),
+  environment,
+  shard: optional(shard),
+  mergedFrom: optional(listOf(environment)),
+  durationMs: number,
+  summary: record(Object.fromEntries(STATUSES.map((status) => [status, number]))),
+  problems: listOf(record({ message: text, exitCode, target: optional(text), log: texts })),
+  results: listOf(result),
+});
+
+function checkNesting(value: unknown, depth: number): void {
+  if (typeof value !== 'object' || value === null) return;
+  if (depth > DEEPEST_NESTING)
+    throw new UsageError(`it is nested deeper than the limit of ${DEEPEST_NESTING} levels`);
+  for (const item of Object.values(value)) checkNesting(item, depth + 1);
+}
+
+function parse(json: string): unknown {
+  if (json.trim() === '')
+    throw new UsageError('it is empty: the run that was to write it may have been killed');
+  try {
+    return JSON.parse(withoutJsonComments(json));
+  } catch (error) {
+    const hint = json.trimStart().startsWith('{') ? messageOf(error) : 'only a report of --json can be read';
+    throw new UsageError(`it is not JSON: ${hint}`);
+  }
+}
+
+function asReport(value: unknown): Report {
+  if (!isRecord(value) || typeof value.format !== 'number')
+    throw new UsageError('it is not a kubeproof report');
+  if (value.format !== 1)
+    throw new UsageError(`it has format ${value.format}, and this kubeproof reads only format 1`);
+  checkNesting(value, 1);
+  shape(value, '');
+  const report = value as unknown as Report;
+  const labels = report.targets.map(({ label }) => label);
+  if (labels.length === 0 || new Set(labels).size < labels.length)
+    throw new UsageError('targets must list one target or more, each with a label of its own');
+  const label = oneOf(labels);
+  record({
+    results: listOf(record({ target: label })),
+    problems: listOf(record({ target: optional(label) })),
+  })(value, '');
+  return report;
+}
+
+/** Reads a saved JSON report. Fields that this version does not know stay in it. */
+export function readReport(file: string): Report {
+  const json = decodeText(readUserFile(file, LARGEST_REPORT_BYTES), file);
+  try {
+    return asReport(parse(json));
+  } catch (error) {
+    throw error instanceof UsageError ? new UsageError(`${file}: ${error.message}`) : error;
+  }
+}
