@@ -39,6 +39,8 @@ export type Reply<Method extends DescMethod> = Answer<MessageShape<Method['outpu
 export interface CallOptions extends Deadline {
   /** Called when the request has left us. */
   onSent?(): void;
+  /** A longer reply is garbage, and is cut off. */
+  mostBytes?: number;
   /** Added to the usual ones. `undefined` takes one out. */
   headers?: Record<string, string | undefined>;
 }
@@ -127,7 +129,7 @@ export class GrpcChannel {
     request: MessageInitShape<Method['input']>,
     options: CallOptions,
   ): Promise<Reply<Method>> {
-    const { timeoutMs, signal, onSent } = options;
+    const { timeoutMs, signal, onSent, mostBytes = LARGEST_BODY_BYTES } = options;
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted();
       const payload = frameMessage(toBinary(method.input, create<Method['input']>(method.input, request)));
@@ -164,9 +166,8 @@ export class GrpcChannel {
       stream.on('trailers', (received: IncomingHttpHeaders) => (headers = { ...headers, ...received }));
       stream.on('data', (chunk: Buffer) => {
         length += chunk.length;
-        if (length <= LARGEST_BODY_BYTES) chunks.push(chunk);
-        else
-          settle({ broken: 'garbage', message: `a reply of more than ${LARGEST_BODY_BYTES / 2 ** 20} MiB` });
+        if (length <= mostBytes) chunks.push(chunk);
+        else settle({ broken: 'garbage', message: `a reply that had not ended after ${mostBytes} bytes` });
       });
       stream.on(
         'error',

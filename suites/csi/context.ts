@@ -9,6 +9,7 @@ import { NEEDED_CAPABILITY, type Capability } from './capabilities.js';
 import { Caller } from './client/caller.js';
 import type { Rights } from './client/rights.js';
 import type { Keyring } from './client/secrets.js';
+import type { Slots } from './client/slots.js';
 import type { Supervisor } from './client/supervisor.js';
 import type { Defaults } from './fixtures/defaults.js';
 import { Snapshots } from './fixtures/snapshots.js';
@@ -29,6 +30,7 @@ export interface Shared {
   supervisor: Supervisor;
   keyring: Keyring;
   rights: Rights;
+  slots: Slots;
   audit: Audit;
   files: NodeFiles;
   areas: Record<'targets' | 'staging', Area>;

@@ -1,7 +1,12 @@
 import { messageOf, UsageError } from '../../harness/model/outcomes.js';
 import { SANITY_SPECS } from './sanity-table.js';
 
-export const SANITY_SCENARIOS = new Set(SANITY_SPECS.flatMap(([, scenarios]) => scenarios));
+/** csi-sanity has this spec, but never runs it. */
+const DISABLED = /ListVolumes pagination/;
+
+export const SANITY_SCENARIOS = new Set(
+  SANITY_SPECS.flatMap(([name, scenarios]) => (DISABLED.test(name) ? [] : scenarios)),
+);
 
 function scenariosMatching(patterns: string[]): string[] {
   try {

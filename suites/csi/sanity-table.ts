@@ -48,7 +48,7 @@ export const SANITY_SPECS: [name: string, scenarios: string[]][] = [
   ['ExpandVolume [Controller Server] should fail if no capacity range is given', ['csi/expand/missing-capacity-range']],
   ['ExpandVolume [Controller Server] should fail if no volume id is given', ['csi/expand/missing-volume-id']],
   ['ExpandVolume [Controller Server] should work', ['csi/expand/grows']],
-  ['GetSnapshot [Controller Server] should return an error', ['csi/get-snapshot/missing-snapshot-id']],
+  ['GetSnapshot [Controller Server] should return an error', ['csi/get-snapshot/empty-request']],
   ['GetSnapshot [Controller Server] should return an error when the specified snapshot id does not exist', ['csi/get-snapshot/unknown-snapshot']],
   ['GetSnapshot [Controller Server] should return snapshot that match the specified snapshot id', ['csi/get-snapshot/agrees']],
   ['GroupController Service [GroupController Server] GroupControllerGetCapabilities should return appropriate capabilities', ['csi/capabilities/group-controller']],

@@ -10,6 +10,7 @@ import { DriverProcess } from './client/driver-process.js';
 import { Driver } from './client/driver.js';
 import { Rights } from './client/rights.js';
 import { Keyring } from './client/secrets.js';
+import { Slots } from './client/slots.js';
 import { Supervisor } from './client/supervisor.js';
 import { createContext, type CsiContext, type Shared } from './context.js';
 import { openAreas } from './node/area.js';
@@ -23,9 +24,7 @@ const LEAST_STARTUP_MS = 5000;
 /** A driver that should be running already gets no longer than this to listen. */
 const LONGEST_DIAL_MS = 10_000;
 const LAST_WORDS_MS = 1000;
-const LAUNCHED_JOBS = 4;
-/** No scenario that runs beside others has more volumes attached at once. */
-const ATTACHED_PER_SCENARIO = 2;
+const JOBS = 8;
 
 function socketIn(workspace: string, name: string): Endpoint {
   mkdirSync(join(workspace, name));
@@ -85,6 +84,7 @@ async function share(settings: CsiSettings, run: RunTools, driver: Driver): Prom
     supervisor: new Supervisor(driver),
     keyring,
     rights: new Rights(driver.process !== undefined && settings.nodeExec === undefined, run.sandbox),
+    slots: new Slots(),
     audit,
     files,
     areas: openAreas(files, settings, run),
@@ -109,11 +109,14 @@ export async function openSession(settings: CsiSettings, run: RunTools): Promise
   const info = profile.reply('GetPluginInfo');
   run.describe({ name: info?.name, version: info?.vendorVersion, facts: profile.facts() });
 
-  const slots = Number(profile.reply('NodeGetInfo')?.maxVolumesPerNode ?? 0);
-  const bySlots = slots > 0 ? Math.max(1, Math.floor(slots / ATTACHED_PER_SCENARIO)) : Infinity;
+  shared.slots.limitTo(Number(profile.reply('NodeGetInfo')?.maxVolumesPerNode ?? 0));
+  // We cannot restart a running driver to learn which of several calls crashed it. The sanity profile
+  // sends none of the odd requests that do, but the user's path commands may expect one path at a time.
+  const sideBySide =
+    driver.process ??
+    (settings.profile === 'sanity' && shared.areas.targets.namesFolders && shared.areas.staging.namesFolders);
   return {
-    // We cannot restart a running driver to learn which of several calls crashed it.
-    jobs: driver.process ? Math.min(LAUNCHED_JOBS, bySlots) : 1,
+    jobs: sideBySide ? JOBS : 1,
     maxJobs: settings.volumeId ? 1 : undefined,
     context: (tools) => createContext(shared, profile, tools),
   };

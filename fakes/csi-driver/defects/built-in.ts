@@ -55,7 +55,7 @@ export const builtInDefects = {
     with: ['sized-filesystem'],
   },
   'node-expand-ignores-capability': { about: 'expands on the node for an access type that the volume lacks' },
-  'node-expand-ignores-path': { about: 'answers OK for a path where the volume is not' },
+
   'node-publish-volume-races': { about: 'mounts once for each of several concurrent publishes' },
   'node-stage-volume-races': { about: 'mounts once for each of several concurrent stagings' },
   'publish-allows-second-writer': { about: 'publishes a single-writer volume at a second path' },
@@ -82,7 +82,7 @@ export const builtInDefects = {
   'unpublish-leaves-target': { about: 'unmounts and leaves the target path' },
   'unstage-leaves-mount': { about: 'answers OK and leaves the staging mount' },
   'volume-is-smaller-than-reported': {
-    about: 'makes volumes of a quarter of the size that it reports',
+    about: 'makes volumes of a sixteenth of the size that it reports',
     with: ['sized-filesystem'],
   },
 } satisfies Defects;

@@ -7,12 +7,12 @@ import {
   VolumeHealthErrorType,
 } from '../../../harness/protocol/generated/csi_pb.js';
 import { MIB } from '../services/capabilities.js';
-import { after, around, fails, instead, pretends, recoded, type Defects } from './defect.js';
+import { after, around, before, fails, instead, pretends, recoded, type Defects } from './defect.js';
 
 const required = ({ capacityRange }: { capacityRange?: { requiredBytes: bigint } }): number =>
   Number(capacityRange?.requiredBytes ?? 0);
 
-const idsByName = new Map<string, string>();
+const firstSizes = new Map<string, number>();
 const everListed = new Set<string>();
 
 export const controllerDefects: Defects = {
@@ -153,6 +153,11 @@ export const controllerDefects: Defects = {
     ({ volumeCapabilities }) => volumeCapabilities.length === 0,
     'INVALID_ARGUMENT',
   ),
+  'capacity-ignores-topology': before(
+    'GetCapacity',
+    'reports its whole capacity for any topology',
+    (request) => (request.accessibleTopology = undefined),
+  ),
   'capacity-is-negative': after(
     'GetCapacity',
     'reports a capacity of -1',
@@ -175,14 +180,14 @@ export const controllerDefects: Defects = {
     (reply, { volumeId, capacityRange }, mock) =>
       capacityRange?.limitBytes || (reply.capacityBytes = BigInt((mock.volume(volumeId).size += MIB))),
   ),
-  'expand-is-not-recorded': after(
-    'ControllerGetVolume',
+  'expand-is-not-recorded': around(
+    ['ControllerExpandVolume', 'ControllerGetVolume'],
     'goes on giving the size from before expansion',
-    ({ volume }) => {
-      volume!.capacityBytes = BigInt(
-        idsByName.get(volume!.volumeId) ??
-          (volume!.capacityBytes > 4 * MIB ? volume!.capacityBytes / 2n : volume!.capacityBytes),
-      );
+    async ({ volumeId }, next, { store }) => {
+      if (!firstSizes.has(volumeId)) firstSizes.set(volumeId, store.volumes.get(volumeId)?.size ?? 0);
+      const reply = await next();
+      if ('volume' in reply) reply.volume!.capacityBytes = BigInt(firstSizes.get(volumeId)!);
+      return reply;
     },
   ),
   'expand-refuses-smaller-size': fails(

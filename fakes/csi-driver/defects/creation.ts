@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { create } from '@bufbuild/protobuf';
 import { AccessMode, type ReceivedRequest } from '../../../harness/protocol/csi.js';
 import { CapacityRangeSchema } from '../../../harness/protocol/generated/csi_pb.js';
-import { LARGEST_VOLUME, MIB } from '../services/capabilities.js';
+import { isBlock, LARGEST_VOLUME, MIB } from '../services/capabilities.js';
 import { findByName } from '../store.js';
 import { ZONE_KEY, ZONES } from '../variations.js';
 import { after, around, before, crash, fails, instead, linger, under, type Defects } from './defect.js';
@@ -76,6 +76,11 @@ export const creationDefects: Defects = {
     'refuses SINGLE_NODE_WRITER',
     ({ volumeCapabilities: [first] }) => first?.accessMode?.mode === AccessMode.SINGLE_NODE_WRITER,
     'INVALID_ARGUMENT',
+  ),
+  'create-drops-second-access-type': before(
+    'CreateVolume',
+    'makes a volume of the first access type when asked for both',
+    ({ volumeCapabilities: all }) => all[1] && isBlock(all[0]) !== isBlock(all[1]) && all.pop(),
   ),
   'create-wants-equal-size': fails(
     'CreateVolume',

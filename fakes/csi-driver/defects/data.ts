@@ -151,6 +151,11 @@ export const dataDefects: Defects = {
     'empties the volumes of a deleted snapshot',
     (_, { snapshotId }, mock) => wipeCopies(mock, snapshotId),
   ),
+  'delete-group-takes-volumes': after(
+    'DeleteVolumeGroupSnapshot',
+    "empties the volumes of a deleted group's members",
+    (_, { snapshotIds }, mock) => snapshotIds.forEach((id) => wipeCopies(mock, id)),
+  ),
   'second-publication-is-a-copy': after(
     'NodePublishVolume',
     'publishes a private copy at a second path',

@@ -240,6 +240,15 @@ const metadata = (['GetMetadataAllocated', 'GetMetadataDelta'] as const).flatMap
     ),
     named(
       rpc,
+      'loops-on-negative-max-results',
+      around(
+        rpc,
+        `sends one empty batch after another for a negative max_results of ${rpc}`,
+        ({ maxResults }, next) => (maxResults < 0 ? Array.from({ length: 20_000 }, () => ({})) : next()),
+      ),
+    ),
+    named(
+      rpc,
       'needs-the-volume',
       before(rpc, `looks up the snapshot's volume for ${rpc}`, (request, mock) =>
         [snapshotOf(request, mock) ?? []].flat().map(({ volumeId }) => mock.volume(volumeId)),

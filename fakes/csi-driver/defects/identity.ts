@@ -29,6 +29,7 @@ const STATUS_WITH_DETAILS = Uint8Array.of(0x1a, 3, 0x0a, 1, 0x78);
 
 const secretsOf = (request: unknown): string => JSON.stringify(dig(request, 'secrets') ?? {});
 const OPTIONAL: Rpc[] = ['ControllerPublishVolume', 'NodeStageVolume'];
+const pending = new Set<string>();
 let calls = 0;
 
 function drop<Value>(list: Value[], value: Value): void {
@@ -128,13 +129,11 @@ export const identityDefects: Defects = {
   'pending-call-has-wrong-code': around(
     'CreateVolume',
     'answers INTERNAL while another call is pending',
-    async (_, next) => {
-      await linger(5);
-      return next().catch((error: unknown) =>
-        error instanceof GrpcError && error.code === 'ABORTED'
-          ? recoded('INTERNAL')(error)
-          : Promise.reject(error),
-      );
+    async ({ name }, next, mock) => {
+      mock.refuse(pending.has(name), 'INTERNAL', 'another operation is pending');
+      pending.add(name);
+      await linger();
+      return next().finally(() => pending.delete(name));
     },
   ),
   'unadvertised-calls-pretend': under(
@@ -167,21 +166,19 @@ export const identityDefects: Defects = {
     atStart: (_, endpoint) => 'path' in endpoint && writeFileSync(`${endpoint.path}.lock`, ''),
   },
   'exits-when-connection-ends': {
-    about: 'crashes on a new connection after a client has left',
+    about: 'crashes when its first client leaves',
     atStart() {
-      let left = false;
+      let clients = 0;
       subscribe('net.server.socket', (message) => {
         const socket = dig(message, 'socket');
-        if (left) crash();
-        if (socket instanceof Socket) socket.on('close', () => (left = true));
+        if (clients++ === 0 && socket instanceof Socket) socket.on('end', crash).on('close', crash);
       });
     },
   },
-  'crashes-after-delete': before(
-    'DeleteSnapshot',
-    'crashes once, when it first deletes a snapshot that has a sibling or a group beside it',
-    (_, { store, disk }) => {
-      if (store.groups.size + store.snapshots.size < 2 && store.volumes.size < 1) return;
+  'crashes-after-delete': after(
+    'DeleteVolumeGroupSnapshot',
+    'crashes once, just after it first deletes a group snapshot',
+    (_, __, { disk }) => {
       try {
         writeFileSync(`${disk.path('')}.crashed`, '', { flag: 'wx' });
       } catch {

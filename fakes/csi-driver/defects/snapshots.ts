@@ -58,6 +58,12 @@ const sourceDefects = (
 
 export const snapshotDefects: Defects = {
   ...Object.fromEntries(sourceDefects),
+  'copy-takes-required-size': after(
+    'CreateVolume',
+    'reports the required size for a copy of something larger',
+    ({ volume }, { volumeContentSource, capacityRange }) =>
+      volumeContentSource && capacityRange && (volume!.capacityBytes = capacityRange.requiredBytes),
+  ),
   'snapshot-fails': fails(
     'CreateSnapshot',
     'fails to make a snapshot',
@@ -164,6 +170,14 @@ export const snapshotDefects: Defects = {
     'GetSnapshot',
     'gives no snapshot as ready',
     ({ snapshot }) => (snapshot!.readyToUse = false),
+  ),
+  'get-snapshot-answers-empty-request': around(
+    'GetSnapshot',
+    'makes up a snapshot for a request that names none',
+    ({ snapshotId }, next) =>
+      snapshotId
+        ? next()
+        : { snapshot: { snapshotId: 'snap-0', sourceVolumeId: 'vol-0', creationTime: { seconds: 1n } } },
   ),
   'get-snapshot-lags': fails(
     'GetSnapshot',

@@ -124,7 +124,7 @@ async function provision(mock: Mock, request: Request): Promise<VolumeRecord> {
   const id = newId('vol');
   const realSize = origin && mock.has('restore-keeps-source-size') ? origin.size : size;
   await mock.gap('create-volume-races');
-  await mock.disk.allocate(id, block, mock.has('volume-is-smaller-than-reported') ? realSize / 4 : realSize);
+  await mock.disk.allocate(id, block, mock.has('volume-is-smaller-than-reported') ? realSize / 16 : realSize);
   if (origin) mock.disk.copy(origin.id, id, block, realSize);
   const parameters = { ...request.parameters };
   const volume = {

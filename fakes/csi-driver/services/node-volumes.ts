@@ -8,7 +8,7 @@ import type { VolumeRecord } from '../store.js';
 import { rangeOf, supports } from './capabilities.js';
 import { HEALTHY } from './messages.js';
 
-function volumeAt(mock: Mock, id: string, path: string, overlookedBy: BuiltInDefect): VolumeRecord {
+function volumeAt(mock: Mock, id: string, path: string, overlookedBy?: BuiltInDefect): VolumeRecord {
   const volume = mock.volume(id);
   mock.refuse(
     !volume.publications.has(path) && volume.staged?.path !== path,
@@ -40,7 +40,7 @@ export const nodeVolumeHandlers: Handlers = {
   },
 
   async NodeExpandVolume({ volumeId, volumePath, capacityRange, volumeCapability }, mock) {
-    const volume = volumeAt(mock, volumeId, volumePath, 'node-expand-ignores-path');
+    const volume = volumeAt(mock, volumeId, volumePath);
     const { least, most } = rangeOf(capacityRange);
     const unsupported = volumeCapability && !supports(mock, volumeCapability, volume);
     mock.refuse(

@@ -6,6 +6,8 @@ import { LARGEST_VOLUME, MIB, rangeOf, roundUp, supports } from './capabilities.
 import { volumeMessage, volumeStatus } from './messages.js';
 import { pageOf } from './paging.js';
 
+import { ZONE_KEY, ZONES } from '../variations.js';
+
 export function checkMutableParameters(
   mock: Mock,
   parameters: Record<string, string>,
@@ -53,7 +55,9 @@ export const volumeHandlers: Handlers = {
     return { volume: volumeMessage(mock, volume), status: volumeStatus(mock, volume) };
   },
 
-  GetCapacity({ volumeCapabilities }, mock) {
+  GetCapacity({ volumeCapabilities, accessibleTopology }, mock) {
+    const zone = accessibleTopology?.segments[ZONE_KEY] ?? ZONES[0];
+    if (!ZONES.some((known) => known === zone)) return { availableCapacity: 0n };
     const possible = volumeCapabilities.every((capability) => supports(mock, capability));
     if (!possible && !mock.has('capacity-ignores-capabilities')) return { availableCapacity: 0n };
     return {

@@ -8,6 +8,8 @@ import type { Shared } from '../context.js';
 import { describeAnswer, stepOf, type AnswerTo, type AnyAnswer, type Exchange } from './exchange.js';
 import { Ledger } from './ledger.js';
 
+type Limits = Pick<CallOptions, 'mostBytes'>;
+
 /** With these the driver says: not now, ask again. */
 const TRANSIENT = new Set<Code>(['ABORTED', 'UNAVAILABLE', 'DEADLINE_EXCEEDED']);
 
@@ -28,6 +30,7 @@ export class Caller {
   #life: number;
   #cleaning = false;
   #causedHang = false;
+  #slots?: Promise<void>;
 
   constructor(
     private readonly shared: Shared,
@@ -52,12 +55,14 @@ export class Caller {
     return exchange;
   }
 
-  async #exchange(rpc: Rpc, request: object): Promise<AnyAnswer> {
-    const { supervisor, audit, lateSignal } = this.shared;
+  async #exchange(rpc: Rpc, request: object, limits?: Limits): Promise<AnyAnswer> {
+    const { supervisor, audit, lateSignal, slots } = this.shared;
+    if (rpc === 'ControllerPublishVolume') await (this.#slots ??= slots.take());
     const exchange = this.#begin(rpc, request);
     let sent = true;
     try {
       const answer = await supervisor.exchange(exchange, {
+        ...limits,
         timeoutMs: this.#timeoutMs,
         signal: this.#cleaning ? undefined : lateSignal,
       });
@@ -77,15 +82,15 @@ export class Caller {
   }
 
   /** Makes a call once, and returns whatever status it got. */
-  async once<Name extends Rpc>(rpc: Name, request: Request<Name>): Promise<AnswerTo<Name>> {
+  async once<Name extends Rpc>(rpc: Name, request: Request<Name>, limits?: Limits): Promise<AnswerTo<Name>> {
     const { keyring, rights } = this.shared;
     const sentCanary = keyring.canary !== undefined && keyring.for(rpc) !== undefined;
-    let answer = await this.#exchange(rpc, request);
+    let answer = await this.#exchange(rpc, request, limits);
     const aboutSecrets =
       /UNAUTHENTICATED|PERMISSION_DENIED/.test(answer.code) ||
       /secret|credential|canary/i.test(answer.message);
     if (sentCanary && answer.code !== 'OK' && aboutSecrets) {
-      const without = await this.#exchange(rpc, { ...request, secrets: {} });
+      const without = await this.#exchange(rpc, { ...request, secrets: {} }, limits);
       if (without.code !== answer.code || !/secret|credential|canary/i.test(without.message)) {
         if (without.code !== answer.code) keyring.dropCanary();
         answer = without;
@@ -102,6 +107,7 @@ export class Caller {
     rpc: Name,
     request: Request<Name>,
     awaited: readonly Code[] = [],
+    limits?: Limits,
   ): Promise<AnswerTo<Name>> {
     let answer!: AnswerTo<Name>;
     // To a list call, ABORTED is about the token.
@@ -111,7 +117,7 @@ export class Caller {
     // A refusal comes sooner than work is done, and a call that has stalled once gets less time after that.
     const patient = awaited.includes('OK') && !stalled.has(rpc);
     const timeoutMs = patient ? this.#timeoutMs : this.#timeoutMs / 6;
-    const ended = await pollUntil(async () => isFinal((answer = await this.once(rpc, request))), {
+    const ended = await pollUntil(async () => isFinal((answer = await this.once(rpc, request, limits))), {
       timeoutMs,
       slowestMs: 500,
     });
@@ -215,7 +221,10 @@ export class Caller {
         if (error instanceof Violation || error instanceof Skip) return undefined;
         throw error;
       });
-    const leftovers = await this.tidying(() => this.#ledger.unwind(undo));
+    const leftovers = await this.tidying(() => this.#ledger.unwind(undo)).finally(() => {
+      if (this.#slots) this.shared.slots.giveBack();
+      this.#slots = undefined;
+    });
     if (leftovers.length > 0) run.describe({ leftovers });
   }
 }

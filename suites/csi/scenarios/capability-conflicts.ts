@@ -179,6 +179,20 @@ export const capabilityScenarios: CsiScenario[] = [
   ]),
   ...section('CreateVolume', [
     {
+      id: 'csi/create-volume/both-access-types',
+      title: 'A volume for both access types is refused, or works as either',
+      catches: ['create-drops-second-access-type'],
+      async run(t) {
+        const { usage } = await t.volumes.defaults();
+        const volumeCapabilities = [usage, { ...usage, type: otherType(usage.type) }].map(capabilityOf);
+        const volume = await t.volumes.createUnless(['INVALID_ARGUMENT'], { volumeCapabilities });
+        if (!volume) return 'refused with INVALID_ARGUMENT';
+        return t.unlessFailed('csi/create-volume/every-capability-counts', () =>
+          mustWorkAsOtherType(t, volume, 'CreateVolume'),
+        );
+      },
+    },
+    {
       id: 'csi/create-volume/conflicting-capability',
       title: 'The same name with an access type that the volume lacks is ALREADY_EXISTS',
       catches: ['create-ignores-capability-conflict'],

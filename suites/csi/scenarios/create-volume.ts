@@ -287,10 +287,15 @@ export const createVolumeScenarios: CsiScenario[] = section('CreateVolume', [
       'A driver with MODIFY_VOLUME takes mutable parameters at creation, and the volume can still be modified',
     needs: ['ControllerModifyVolume'],
     catches: ['create-refuses-mutable-parameters'],
-    async run({ volumes }) {
+    async run({ volumes, unlessFailed }) {
       const plain = await volumes.create();
       await plain.modify();
-      await (await volumes.create({ mutableParameters: plain.modifyRequest().mutableParameters })).modify();
+      const volume = await volumes.create({ mutableParameters: plain.modifyRequest().mutableParameters });
+      await unlessFailed('csi/create-volume/repeated', async () => {
+        const { id } = await volumes.create(volume.request);
+        check(id === volume.id, `the volume ${volume.id} again`, id);
+      });
+      await volume.modify();
     },
   },
   {

@@ -4,6 +4,7 @@ import type { AuditRule, Sighting } from '../audit/audit.js';
 import { describeRequest, stepOf } from '../client/exchange.js';
 import type { CsiContext } from '../context.js';
 import { listSnapshots, listVolumes } from '../fixtures/listing.js';
+import { madeUpId } from '../fixtures/names.js';
 import { section, type CsiScenario, type Rule } from '../scenario.js';
 import { csiSpec } from '../spec.js';
 import { noteRudeAnswer, race } from './idempotency.js';
@@ -35,6 +36,7 @@ async function tour(t: CsiContext): Promise<void> {
       csi.call('ControllerGetVolumeHealth', { volumeId: volume.id }),
     );
     await visit('ListVolumes', () => listVolumes(t));
+    await visit('CreateSnapshot', () => csi.call('CreateSnapshot', t.snapshots.request({ id: madeUpId() })));
     await visit('CreateSnapshot', () => t.snapshots.of(volume));
     await visit('CreateVolumeGroupSnapshot', () => t.snapshots.groupOf([volume]));
     await visit('ListSnapshots', () => listSnapshots(t));

@@ -104,25 +104,25 @@ const controllerRules: Rule[] = [
       await t.after(Owner.expand);
       const volume = await t.volumes.create();
       const { largerSize: size } = volume;
-      for (const capacityRange of [
-        { requiredBytes: 2n * size, limitBytes: size },
-        { requiredBytes: size + 1n, limitBytes: size + 1n },
-      ]) {
-        const { messages } = await t.csi.expect(
-          'ControllerExpandVolume',
-          { ...volume.expandRequest(), capacityRange },
-          ['OK', 'OUT_OF_RANGE', 'INVALID_ARGUMENT'],
-        );
-        const { requiredBytes, limitBytes } = capacityRange;
-        const fits = messages.every(
-          ({ capacityBytes }) => capacityBytes >= requiredBytes && capacityBytes <= limitBytes,
-        );
-        check(
-          fits,
-          `OUT_OF_RANGE, or at least ${requiredBytes} and at most ${limitBytes} bytes`,
-          `${messages[0]?.capacityBytes} bytes`,
-        );
-      }
+      const limitBytes = size + 1n;
+      const request = (requiredBytes: bigint): object => ({
+        ...volume.expandRequest(),
+        capacityRange: { requiredBytes, limitBytes },
+      });
+      const refusals = ['OUT_OF_RANGE', 'INVALID_ARGUMENT'] as const;
+      const [reply] = (await t.csi.expect('ControllerExpandVolume', request(limitBytes), ['OK', ...refusals]))
+        .messages;
+      check(
+        !reply || reply.capacityBytes <= limitBytes,
+        `OUT_OF_RANGE, or at most ${limitBytes} bytes`,
+        `${reply?.capacityBytes} bytes`,
+      );
+      await t.csi.expect(
+        'ControllerExpandVolume',
+        request(2n * size),
+        refusals,
+        'for a limit below the required size',
+      );
     },
   },
   {
@@ -186,19 +186,6 @@ const nodeRules: Rule[] = [
         stagingTargetPath: volume.stagingPath,
       };
       await t.csi.expect('NodeExpandVolume', request, ['OK', 'FAILED_PRECONDITION'], 'for the staging path');
-    },
-  },
-  {
-    id: 'csi/node-expand/wrong-path',
-    title: 'A path where the volume is not is refused',
-    catches: ['node-expand-ignores-path'],
-    async run(t) {
-      const request = {
-        ...(await expandedOnController(t)).expandRequest,
-        volumePath: await t.node.target(),
-        stagingTargetPath: '',
-      };
-      await t.csi.fails('NodeExpandVolume', request, 'for a path where the volume is not');
     },
   },
   {

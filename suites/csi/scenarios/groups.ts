@@ -220,6 +220,29 @@ export const groupScenarios: CsiScenario[] = [
         });
       },
     },
+    {
+      id: 'csi/delete-group/in-use',
+      title:
+        'Deleting a group leaves a volume that was restored from a member whole, or is FAILED_PRECONDITION',
+      needs: [dataPath],
+      catches: ['delete-group-takes-volumes'],
+      async run(t) {
+        await t.after(Owner.deleteGroup);
+        const source = await t.volumes.create();
+        await source.fill('original');
+        const group = await t.snapshots.groupOf([source]);
+        const restored = await t.given(HOLDS_DATA, () => restoreMember(t, group, source));
+        await t.csi.expect(
+          'DeleteVolumeGroupSnapshot',
+          membersOf(group),
+          ['OK', 'FAILED_PRECONDITION'],
+          'for a group that a volume was restored from',
+        );
+        const isWhole = (): Promise<void> =>
+          restored.mustHold('original', 'after the group that it was restored from was deleted');
+        await t.unlessFailed(HOLDS_DATA, isWhole);
+      },
+    },
     refusesMismatch('delete-group', 'DeleteVolumeGroupSnapshot'),
   ]),
   ...section('DeleteSnapshot', [

@@ -234,12 +234,24 @@ export const listingScenarios: CsiScenario[] = [
     },
     {
       id: 'csi/list-snapshots/by-volume',
-      title: 'A filter by volume gives all snapshots of that volume, and no others',
+      title: "A filter by volume gives that volume's snapshot, and no other's",
       needs: ['CreateSnapshot'],
-      catches: ['list-snapshots-ignores-volume', 'list-snapshots-gives-one-per-volume'],
+      catches: ['list-snapshots-ignores-volume'],
+      async run(t) {
+        const { other, ids } = await threeSnapshots(t);
+        await mustList(t, { sourceVolumeId: other }, ids.slice(2), true);
+      },
+    },
+    {
+      id: 'csi/list-snapshots/all-of-a-volume',
+      title: 'It gives all snapshots of that volume',
+      needs: ['CreateSnapshot'],
+      catches: ['list-snapshots-gives-one-per-volume'],
       async run(t) {
         const { one, ids } = await threeSnapshots(t);
-        await mustList(t, { sourceVolumeId: one }, ids.slice(0, 2), true);
+        await t.unlessFailed('csi/list-snapshots/by-volume', () =>
+          mustList(t, { sourceVolumeId: one }, ids.slice(0, 2), false),
+        );
       },
     },
     {
@@ -274,6 +286,14 @@ export const listingScenarios: CsiScenario[] = [
           );
           check(snapshot.readyToUse, 'ready_to_use', 'false');
         });
+      },
+    },
+    {
+      id: 'csi/get-snapshot/empty-request',
+      title: 'A request that names no snapshot is refused',
+      catches: ['get-snapshot-answers-empty-request'],
+      async run({ csi }) {
+        await csi.fails('GetSnapshot', {}, 'without a snapshot_id');
       },
     },
     {

@@ -2,10 +2,15 @@
 import { check, notApplicable } from '../../../harness/model/outcomes.js';
 import type { Response } from '../../../harness/protocol/csi.js';
 import { BlockMetadataType } from '../../../harness/protocol/generated/csi_pb.js';
+import { wrongCode } from '../client/caller.js';
 import type { CsiContext } from '../context.js';
 import { PIECE_BYTES } from '../fixtures/test-data.js';
 import type { TestVolume } from '../fixtures/volume.js';
 import { dataPath, defectPrefix, section, type CsiScenario, type Rule } from '../scenario.js';
+
+/** A stream this much longer than the same one in other batches is endless. */
+const SLACK_BYTES = 64 * 1024;
+const BYTES_PER_ITEM = 1024;
 
 type MetadataRpc = 'GetMetadataAllocated' | 'GetMetadataDelta';
 type Batch = Response<MetadataRpc>;
@@ -148,17 +153,17 @@ function rulesOf(topic: string, rpc: MetadataRpc): Rule[] {
     {
       id: `csi/${topic}/negative-max-results`,
       title: 'A negative max_results is refused, or is taken for none',
-      catches: [`${prefix}-crashes-on-negative-max-results`],
+      catches: [`${prefix}-crashes-on-negative-max-results`, `${prefix}-loops-on-negative-max-results`],
       async run(t) {
         const { request, offsets } = await written(t, rpc);
-        await t.given(covers, () => stream(t, rpc, request));
-        const { code, messages } = await t.csi.expect(
-          rpc,
-          { ...request, maxResults: -1 },
-          ['INVALID_ARGUMENT', 'OK'],
-          'for a negative max_results',
-        );
-        if (code === 'OK') await t.unlessFailed(covers, async () => mustCover(messages, offsets));
+        const whole = await t.given(covers, () => stream(t, rpc, request));
+        const mostBytes = SLACK_BYTES + (whole.length + rangesOf(whole).length) * BYTES_PER_ITEM;
+        const accepted = ['INVALID_ARGUMENT', 'OK'] as const;
+        const answer = await t.csi.call(rpc, { ...request, maxResults: -1 }, accepted, { mostBytes });
+        if (answer.code === 'OK')
+          await t.unlessFailed(covers, async () => mustCover(answer.messages, offsets));
+        else if (answer.code !== 'INVALID_ARGUMENT')
+          throw wrongCode(rpc, accepted, answer, 'for a negative max_results');
       },
     },
     {

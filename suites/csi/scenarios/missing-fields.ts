@@ -1,4 +1,5 @@
 // Each request is valid but for the one field, and is about a real volume where that matters.
+import type { Code } from '../../../harness/grpc/status.js';
 import { flagName } from '../../../harness/options/spec.js';
 import type { Rpc } from '../../../harness/protocol/csi.js';
 import type { CsiContext } from '../context.js';
@@ -66,22 +67,25 @@ function without(
     : { ...request, volumeCapability: strip(request.volumeCapability) };
 }
 
+const wordsOf = (field: string): string => flagName(field).replaceAll('-', ' ').replace(/\bid/, 'ID');
+
 export const missingFieldScenarios: CsiScenario[] = REQUIRED.flatMap(([topic, rpc, fields]) =>
   section(
     rpc,
     fields.map((field) => ({
       id: `csi/${topic}/missing-${flagName(field)}`,
-      title: `${rpc} without its ${flagName(field).replaceAll('-', ' ').replace(/\bid/, 'ID')} is INVALID_ARGUMENT`,
+      title: `${rpc} without its ${wordsOf(field)} is INVALID_ARGUMENT`,
       catches: [`${defectPrefix(rpc)}-mishandles-no-${flagName(field)}`],
       async run(t) {
         const request = without(await validRequest(t, rpc, field), field);
         // To a call that checks a volume against a capability, half of one is also one that the volume lacks.
         const alsoLacking = rpc.startsWith('Node') && field.startsWith('access');
-        await t.csi.expect(
-          rpc,
-          request,
-          alsoLacking ? ['INVALID_ARGUMENT', 'FAILED_PRECONDITION'] : ['INVALID_ARGUMENT'],
-        );
+        const accepted: Code[] = alsoLacking
+          ? ['INVALID_ARGUMENT', 'FAILED_PRECONDITION']
+          : ['INVALID_ARGUMENT'];
+        const refusal = (): Promise<unknown> =>
+          t.csi.expect(rpc, request, accepted, `without its ${wordsOf(field)}`);
+        await (rpc === 'GetSnapshot' ? t.unlessFailed('csi/get-snapshot/empty-request', refusal) : refusal());
       },
     })),
   ),

@@ -60,10 +60,17 @@ export const protocolScenarios: CsiScenario[] = [
       catches: ['exits-when-connection-ends'],
       async run(t) {
         await t.requireAnswers('GetPluginInfo');
+        const { supervisor, explainedCrashes } = t.shared;
+        await t.csi.ok('GetPluginInfo', {});
+        const earlier = supervisor.crashes.length;
         t.step({ action: 'drop the connection' });
-        t.shared.supervisor.driver.dropConnections();
+        supervisor.driver.dropConnections();
         for (const when of ['on a new connection', 'on that connection again'])
           await t.csi.ok('GetPluginInfo', {}, when);
+        // A driver that ended between two calls has been started again meanwhile.
+        const crash = supervisor.crashes[earlier];
+        if (crash) explainedCrashes.add(t.id);
+        check(!crash, 'the driver to outlive a connection', `that it ${crash?.what}`);
       },
     },
   ]),

@@ -18,6 +18,23 @@ async function copyRequest(t: CsiContext, way: Way, source: TestVolume): Promise
   );
 }
 
+/** A request for a copy of a source that is larger than `size`, the least that a volume can have. */
+async function largeSource(
+  t: CsiContext,
+  way: Way,
+  noun: string,
+): Promise<{ size: bigint; sourceSize: bigint; copy: CreateRequest }> {
+  await t.after(Owner[way]);
+  const { size } = await t.volumes.create();
+  const source = await t.volumes.createUnless(['OUT_OF_RANGE', 'RESOURCE_EXHAUSTED'], {
+    capacityRange: { requiredBytes: 2n * size },
+  });
+  const snapshot = source && way === 'restore' ? await t.snapshots.of(source) : undefined;
+  const sourceSize = snapshot?.sizeBytes ?? source?.info.capacityBytes ?? 0n;
+  if (!source || sourceSize <= size) throw notApplicable(`the ${noun} has no known size above the least`);
+  return { size, sourceSize, copy: t.volumes.copyRequest(source, snapshot?.snapshotId) };
+}
+
 function replyRules(way: Way, noun: string): Rule[] {
   return [
     {
@@ -77,23 +94,36 @@ function replyRules(way: Way, noun: string): Rule[] {
       about: 'For a snapshot the code is OUT_OF_RANGE. For a volume, INVALID_ARGUMENT is accepted too.',
       catches: ['restore-accepts-smaller-size'],
       async run(t) {
-        const { size } = await t.volumes.create();
-        const source = await t.volumes.createUnless(['OUT_OF_RANGE', 'RESOURCE_EXHAUSTED'], {
-          capacityRange: { requiredBytes: 2n * size },
-        });
-        await t.after(Owner[way]);
-        const snapshot = source && way === 'restore' ? await t.snapshots.of(source) : undefined;
-        if (!source || (snapshot?.sizeBytes ?? source.info.capacityBytes) <= size)
-          throw notApplicable(`the ${noun} has no known size above the least`);
+        const { size, copy } = await largeSource(t, way, noun);
         const request = await t.volumes.request({
-          ...t.volumes.copyRequest(source, snapshot?.snapshotId),
+          ...copy,
           capacityRange: { requiredBytes: size, limitBytes: size },
         });
         await t.csi.expect(
           'CreateVolume',
           request,
-          snapshot ? ['OUT_OF_RANGE'] : ['OUT_OF_RANGE', 'INVALID_ARGUMENT'],
+          way === 'restore' ? ['OUT_OF_RANGE'] : ['OUT_OF_RANGE', 'INVALID_ARGUMENT'],
           `for a volume smaller than its ${noun}`,
+        );
+      },
+    },
+    {
+      id: `csi/${way}/at-least-source-size`,
+      title: `A request for less than the ${noun}, with no limit, is refused or gets the ${noun}'s size`,
+      catches: ['copy-takes-required-size'],
+      async run(t) {
+        const { size, sourceSize, copy } = await largeSource(t, way, noun);
+        const made = await t.volumes.createUnless(['OUT_OF_RANGE', 'INVALID_ARGUMENT'], {
+          ...copy,
+          capacityRange: { requiredBytes: size },
+        });
+        const bytes = made?.info.capacityBytes || sourceSize;
+        await t.unlessFailed(`csi/${way}/smaller-than-source`, async () =>
+          check(
+            bytes >= sourceSize,
+            `a capacity of at least ${sourceSize} bytes, which its ${noun} has`,
+            String(bytes),
+          ),
         );
       },
     },

@@ -112,6 +112,7 @@ const rules: Rule[] = [
   },
   {
     id: 'csi/teardown/publish-after-reboot',
+    level: 'interop',
     title: 'Staging and publishing again bring back mounts that have vanished',
     about:
       'After a reboot an orchestrator repeats both calls. A driver that trusts its own books answers OK and mounts nothing.',

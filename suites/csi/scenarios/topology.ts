@@ -115,7 +115,38 @@ const rules: Rule[] = [
   },
 ];
 
-export const topologyScenarios: CsiScenario[] = section(
-  'CreateVolume',
-  rules.map((rule) => ({ ...rule, needs: ['plugin VOLUME_ACCESSIBILITY_CONSTRAINTS'] })),
-);
+const TOPOLOGIES = 'plugin VOLUME_ACCESSIBILITY_CONSTRAINTS';
+
+export const topologyScenarios: CsiScenario[] = [
+  ...section(
+    'CreateVolume',
+    rules.map((rule) => ({ ...rule, needs: [TOPOLOGIES] })),
+  ),
+  ...section('GetCapacity', [
+    {
+      id: 'csi/topology/no-capacity',
+      title: 'There is no capacity in a topology where CreateVolume finds no storage',
+      needs: [TOPOLOGIES, 'CreateVolume'],
+      catches: ['capacity-ignores-topology'],
+      async run(t) {
+        const { nowhere } = await places(t);
+        const request = await t.volumes.request(wanting([nowhere]));
+        if ((await t.csi.call('CreateVolume', request)).code !== 'RESOURCE_EXHAUSTED')
+          throw notApplicable('CreateVolume does not say that a made-up topology has no storage');
+        const { volumeCapabilities, parameters } = request;
+        const [reply] = (
+          await t.csi.call('GetCapacity', {
+            volumeCapabilities,
+            parameters,
+            accessibleTopology: { segments: nowhere },
+          })
+        ).messages;
+        check(
+          (reply?.availableCapacity ?? 0n) <= 0n,
+          `no capacity in ${JSON.stringify(nowhere)}`,
+          `${reply?.availableCapacity} bytes`,
+        );
+      },
+    },
+  ]),
+];
