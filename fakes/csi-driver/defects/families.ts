@@ -249,6 +249,15 @@ const metadata = (['GetMetadataAllocated', 'GetMetadataDelta'] as const).flatMap
     ),
     named(
       rpc,
+      'hangs-on-negative-max-results',
+      before(
+        rpc,
+        `never ends ${rpc} for a negative max_results`,
+        ({ maxResults }) => maxResults < 0 && new Promise(() => {}),
+      ),
+    ),
+    named(
+      rpc,
       'needs-the-volume',
       before(rpc, `looks up the snapshot's volume for ${rpc}`, (request, mock) =>
         [snapshotOf(request, mock) ?? []].flat().map(({ volumeId }) => mock.volume(volumeId)),

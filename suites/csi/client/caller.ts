@@ -5,10 +5,11 @@ import type { ScenarioTools } from '../../../harness/model/scenario.js';
 import type { Request, Response, Rpc } from '../../../harness/protocol/csi.js';
 import { pollUntil } from '../../../harness/support/wait.js';
 import type { Shared } from '../context.js';
+import { unmountAll } from '../node/mounts.js';
 import { describeAnswer, stepOf, type AnswerTo, type AnyAnswer, type Exchange } from './exchange.js';
 import { Ledger } from './ledger.js';
 
-type Limits = Pick<CallOptions, 'mostBytes'>;
+type Limits = Pick<CallOptions, 'mostBytes' | 'signal'>;
 
 /** With these the driver says: not now, ask again. */
 const TRANSIENT = new Set<Code>(['ABORTED', 'UNAVAILABLE', 'DEADLINE_EXCEEDED']);
@@ -62,9 +63,9 @@ export class Caller {
     let sent = true;
     try {
       const answer = await supervisor.exchange(exchange, {
-        ...limits,
         timeoutMs: this.#timeoutMs,
         signal: this.#cleaning ? undefined : lateSignal,
+        ...limits,
       });
       audit.inspect(exchange, answer);
       return answer;
@@ -216,11 +217,18 @@ export class Caller {
     const { supervisor, run, explainedCrashes } = this.shared;
     if (supervisor.life !== this.#life && !this.#causedHang && !explainedCrashes.has(this.tools.id))
       this.tools.disturbed();
-    const undo = (rpc: Rpc, request: object): Promise<AnyAnswer | undefined> =>
+    const tryOnce = (rpc: Rpc, request: object): Promise<AnyAnswer | undefined> =>
       this.call(rpc, request, ['OK']).catch((error: unknown) => {
         if (error instanceof Violation || error instanceof Skip) return undefined;
         throw error;
       });
+    const undo = async (rpc: Rpc, request: Request<'NodePublishVolume'>): Promise<AnyAnswer | undefined> => {
+      const answer = await tryOnce(rpc, request);
+      const path = request.targetPath ?? request.stagingTargetPath;
+      // A driver that cannot unmount a path may still let the volume go, once we have done that for it.
+      const helped = answer && answer.code !== 'OK' && path && (await unmountAll(this.shared.files, path));
+      return helped ? tryOnce(rpc, request) : answer;
+    };
     const leftovers = await this.tidying(() => this.#ledger.unwind(undo)).finally(() => {
       if (this.#slots) this.shared.slots.giveBack();
       this.#slots = undefined;

@@ -4,10 +4,11 @@ import { join } from 'node:path/posix';
 import { CannotRun, messageOf } from '../../../harness/model/outcomes.js';
 import type { ScenarioTools } from '../../../harness/model/scenario.js';
 import type { RunTools } from '../../../harness/model/suite.js';
-import { isWithin } from '../../../harness/sandbox/mount-table.js';
+
 import { once } from '../../../harness/support/pool.js';
 import type { CsiSettings } from '../options.js';
 import type { NodeFiles } from './files.js';
+import { mountsWithin, unmountAll } from './mounts.js';
 import { runPathCommand } from './path-commands.js';
 
 /** Hands out folders on the node, each removed in the end. */
@@ -19,11 +20,8 @@ export interface Area {
 
 /** Removes a folder of ours, but never through a mount. Returns what stays. */
 async function clear(files: NodeFiles, folder: string): Promise<string[]> {
-  const real = await files.realPath(folder);
-  const mounted = async (): Promise<string[]> =>
-    (await files.mounts()).map(({ target }) => target).filter((target) => isWithin(real, target));
-  for (const target of (await mounted()).reverse()) await files.run(['umount', '-l', target]).catch(() => {});
-  const stuck = await mounted();
+  await unmountAll(files, folder);
+  const stuck = await mountsWithin(files, folder);
   if (stuck.length > 0) return stuck.map((target) => `the mount at ${target}`);
   return files.remove(folder).then(
     () => [],
@@ -86,10 +84,9 @@ function commandArea(
       const folder = await make(path);
       if (!folder) throw new CannotRun(`${programs.create} printed no path`);
       defer(async () => {
-        const real = await files.realPath(folder);
-        const mounted = (await files.mounts()).find(({ target }) => isWithin(real, target));
+        const [mounted] = await mountsWithin(files, folder);
         // The user's program may well be `rm -rf`.
-        if (mounted) return run.describe({ leftovers: [`the mount at ${mounted.target}`] });
+        if (mounted) return run.describe({ leftovers: [`the mount at ${mounted}`] });
         await remove(folder).then(
           () => inUse.delete(path),
           (error: unknown) => run.describe({ leftovers: [`the folder ${folder} (${messageOf(error)})`] }),

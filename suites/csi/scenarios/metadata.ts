@@ -1,8 +1,10 @@
 // Snapshot metadata, against the blocks that we really wrote. A driver may report more than that, never less.
-import { check, notApplicable } from '../../../harness/model/outcomes.js';
+import { check, notApplicable, Violation } from '../../../harness/model/outcomes.js';
 import type { Response } from '../../../harness/protocol/csi.js';
 import { BlockMetadataType } from '../../../harness/protocol/generated/csi_pb.js';
+import { within } from '../../../harness/support/wait.js';
 import { wrongCode } from '../client/caller.js';
+import type { AnswerTo } from '../client/exchange.js';
 import type { CsiContext } from '../context.js';
 import { PIECE_BYTES } from '../fixtures/test-data.js';
 import type { TestVolume } from '../fixtures/volume.js';
@@ -11,6 +13,9 @@ import { dataPath, defectPrefix, section, type CsiScenario, type Rule } from '..
 /** A stream this much longer than the same one in other batches is endless. */
 const SLACK_BYTES = 64 * 1024;
 const BYTES_PER_ITEM = 1024;
+/** So is one that this many others overtake, one after another. */
+const OVERTAKERS = 8;
+const HEAD_START_MS = 300;
 
 type MetadataRpc = 'GetMetadataAllocated' | 'GetMetadataDelta';
 type Batch = Response<MetadataRpc>;
@@ -60,6 +65,31 @@ function mustCover(batches: Batch[], offsets: bigint[]): void {
       `none at ${reached}`,
     );
   }
+}
+
+/** Such a stream may never end. We measure it against sound ones, so as not to sit out the whole deadline. */
+async function withNegativeMaxResults(
+  t: CsiContext,
+  rpc: MetadataRpc,
+  request: object,
+  whole: Batch[],
+): Promise<AnswerTo<MetadataRpc>> {
+  const mostBytes = SLACK_BYTES + (whole.length + rangesOf(whole).length) * BYTES_PER_ITEM;
+  const cancellation = new AbortController();
+  const state = { ended: false };
+  const call = t.csi
+    .call(rpc, { ...request, maxResults: -1 }, ['OK'], { mostBytes, signal: cancellation.signal })
+    .finally(() => (state.ended = true));
+  try {
+    await within(call, { timeoutMs: HEAD_START_MS, signal: t.signal });
+    for (let count = 0; count < OVERTAKERS && !state.ended; count++)
+      await stream(t, rpc, { ...request, maxResults: 1 });
+  } finally {
+    const seen = `none, while ${OVERTAKERS} later streams of the same data came and ended`;
+    cancellation.abort(new Violation(`an end to ${rpc} for a negative max_results`, seen));
+    await call.catch(() => {});
+  }
+  return call;
 }
 
 function rulesOf(topic: string, rpc: MetadataRpc): Rule[] {
@@ -153,17 +183,19 @@ function rulesOf(topic: string, rpc: MetadataRpc): Rule[] {
     {
       id: `csi/${topic}/negative-max-results`,
       title: 'A negative max_results is refused, or is taken for none',
-      catches: [`${prefix}-crashes-on-negative-max-results`, `${prefix}-loops-on-negative-max-results`],
+      catches: [
+        `${prefix}-crashes-on-negative-max-results`,
+        `${prefix}-loops-on-negative-max-results`,
+        `${prefix}-hangs-on-negative-max-results`,
+      ],
       async run(t) {
         const { request, offsets } = await written(t, rpc);
         const whole = await t.given(covers, () => stream(t, rpc, request));
-        const mostBytes = SLACK_BYTES + (whole.length + rangesOf(whole).length) * BYTES_PER_ITEM;
-        const accepted = ['INVALID_ARGUMENT', 'OK'] as const;
-        const answer = await t.csi.call(rpc, { ...request, maxResults: -1 }, accepted, { mostBytes });
+        const answer = await withNegativeMaxResults(t, rpc, request, whole);
         if (answer.code === 'OK')
           await t.unlessFailed(covers, async () => mustCover(answer.messages, offsets));
         else if (answer.code !== 'INVALID_ARGUMENT')
-          throw wrongCode(rpc, accepted, answer, 'for a negative max_results');
+          throw wrongCode(rpc, ['INVALID_ARGUMENT', 'OK'], answer, 'for a negative max_results');
       },
     },
     {
