@@ -1,4 +1,5 @@
 import { UsageError } from '../harness/model/outcomes.js';
+import type { OptionChanges } from '../harness/model/result.js';
 import type { TargetRequest } from '../harness/runner/run-target.js';
 import { randomSeed, run } from '../harness/runner/run.js';
 import { checkPatterns } from './check-patterns.js';
@@ -19,9 +20,16 @@ const NOT_FOR_RERUNS = new Set([
   'target',
 ]);
 
-function rerunCommand(invocation: Invocation, seed: number, ids: string[], target?: string): string {
+function rerunCommand(
+  invocation: Invocation,
+  seed: number,
+  ids: string[],
+  changes: OptionChanges,
+  target?: string,
+): string {
   const occurrences = [
-    ...invocation.occurrences.filter(({ key }) => !NOT_FOR_RERUNS.has(key)),
+    ...invocation.occurrences.filter(({ key }) => !NOT_FOR_RERUNS.has(key) && !(key in changes)),
+    ...Object.entries(changes).flatMap(([key, value]) => (value === null ? [] : [{ key, value }])),
     ...(target === undefined ? [] : [{ key: 'target', value: target }]),
     ...ids.map((value) => ({ key: 'only', value })),
     { key: 'seed', value: String(seed) },
@@ -49,7 +57,15 @@ export async function executeRun(
   const byLabel = invocation.name === 'run' && values.config !== undefined;
   const [first, ...others] = targets.map((target) => ({
     ...target,
-    rerun: (ids: string[]) => rerunCommand(invocation, seed, ids, byLabel ? target.label : undefined),
+    // `run` has none of a suite's own options.
+    rerun: (ids: string[], changes: OptionChanges = {}) =>
+      rerunCommand(
+        invocation,
+        seed,
+        ids,
+        invocation.name === 'run' ? {} : changes,
+        byLabel ? target.label : undefined,
+      ),
   }));
   if (!first) throw new UsageError('there is no target to test');
   const outputs = openOutputs(values, inputFiles(values, targets));

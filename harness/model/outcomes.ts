@@ -1,5 +1,5 @@
 // The ways out of a scenario or a suite. Any other error is kubeproof's own fault.
-import type { Finding, SkipReason, Step } from './result.js';
+import type { Finding, OptionChanges, SkipReason, Step } from './result.js';
 
 export interface ViolationDetails {
   /** Replaces "Expected …, but saw …". */
@@ -13,6 +13,7 @@ export interface ViolationDetails {
   steps?: Step[];
   log?: string[];
   rerunWith?: string[];
+  rerunOptions?: OptionChanges;
   /** Fails even a `should` scenario, because what broke is more than its own rule: a crash, a hang. */
   fatal?: boolean;
 }

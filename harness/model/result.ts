@@ -44,6 +44,9 @@ export interface ScenarioInfo {
   source: Source;
 }
 
+/** Options by their key, such as `replay`. `null` takes one out. */
+export type OptionChanges = Record<string, string | null>;
+
 export interface Result extends ScenarioInfo {
   status: Status;
   message: string;
@@ -59,6 +62,8 @@ export interface Result extends ScenarioInfo {
   log?: string[];
   /** Scenarios that have to run with this one for it to fail. */
   rerunWith?: string[];
+  /** How the rerun differs from this run. It goes into `rerun`, and into no report. */
+  rerunOptions?: OptionChanges;
   rerun?: string;
   /** What other failures may share with this one: the owner of a broken set-up step, a violation's cause. */
   causes?: string[];

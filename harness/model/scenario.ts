@@ -47,6 +47,8 @@ export interface Scenario<Context> extends ScenarioInfo {
   alone?: boolean;
   /** It judges what the other scenarios saw, so `--shard` never leaves it out. */
   inEveryShard?: boolean;
+  /** It reports what is already known, so it runs after Ctrl-C too, and a violation still counts. */
+  outlastsInterrupt?: boolean;
   /** Throws a `Violation` or a `Skip`. A string that it returns is the message of the pass. */
   run(context: Context): Promise<string | void> | string | void;
 }

@@ -114,6 +114,7 @@ export async function runScenario<Context>(
       rerunWith: details.rerunWith,
       ...(causes.length > 0 && { causes }),
       ...(excusedBy.length > 0 && { excusedBy }),
+      rerunOptions: details.rerunOptions,
     };
   };
   const fault = (error: unknown): Result => {
@@ -133,7 +134,7 @@ export async function runScenario<Context>(
 
   let result: Result;
   try {
-    run.signal.throwIfAborted();
+    if (!scenario.outlastsInterrupt) run.signal.throwIfAborted();
     const context = await run.session.context(tools);
     for (const need of scenario.needs ?? []) {
       const skip = await need(context);
@@ -141,7 +142,8 @@ export async function runScenario<Context>(
     }
     result = { ...base, status: 'pass', message: (await scenario.run(context)) ?? '' };
   } catch (error) {
-    if (run.signal.aborted) result = skipped(scenario, interrupted());
+    const counts = scenario.outlastsInterrupt && error instanceof Violation;
+    if (run.signal.aborted && !counts) result = skipped(scenario, interrupted());
     else if (error instanceof Skip) result = skipped(scenario, error);
     else result = error instanceof Violation ? failure(error) : fault(error);
   }

@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Problem, Reporter, Shard, Target, TargetDescription } from '../model/report.js';
-import { isFailure, type Result } from '../model/result.js';
+import { isFailure, type OptionChanges, type Result } from '../model/result.js';
 import type { Plan, Settings, Suite } from '../model/suite.js';
 import { ExitCode } from '../model/verdict.js';
 import { createWorkspace, releaseWorkspace } from '../sandbox/workspace.js';
@@ -36,7 +36,7 @@ export interface TargetRequest {
   /** It shares nothing with any other target. Real ones may share a backend or a port. */
   selfContained?: boolean;
   /** The command that runs just these scenarios again. */
-  rerun?(ids: string[]): string;
+  rerun?(ids: string[], changes?: OptionChanges): string;
 }
 
 export interface TargetOutcome {
@@ -85,13 +85,13 @@ export async function runTarget(request: TargetRequest, services: RunServices): 
   const addProblem = (problem: Problem): void =>
     void problems.push(redactor.clean({ ...problem, target: label }));
 
-  const addResult = (raw: Result): void => {
+  const addResult = ({ rerunOptions, ...raw }: Result): void => {
     const own = options.shard && !isListed(raw.id) ? blockedFromElsewhere(raw, results, isListed) : raw;
     const result = redactor.clean(
       judge({ ...own, target: label }, options.strict ?? false, isListed(raw.id)),
     );
     if (request.rerun && (isFailure(result) || result.status === 'error')) {
-      result.rerun = redactor.text(request.rerun([...(result.rerunWith ?? []), result.id]));
+      result.rerun = redactor.text(request.rerun([...(result.rerunWith ?? []), result.id], rerunOptions));
     }
     results.push(result);
     report({ type: 'result', result });

@@ -19,7 +19,7 @@ export interface Area {
 }
 
 /** Removes a folder of ours, but never through a mount. Returns what stays. */
-async function clear(files: NodeFiles, folder: string): Promise<string[]> {
+export async function clear(files: NodeFiles, folder: string): Promise<string[]> {
   await unmountAll(files, folder);
   const stuck = await mountsWithin(files, folder);
   if (stuck.length > 0) return stuck.map((target) => `the mount at ${target}`);
