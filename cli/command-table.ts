@@ -4,7 +4,8 @@ import { suites } from './suites.js';
 interface CommandEntry {
   name: string;
   summary: string;
-  load(): Promise<CliCommand>;
+  /** `subject` is the first word after the command's name that is no flag. */
+  load(subject: string | undefined): Promise<CliCommand>;
 }
 
 export const commandTable: CommandEntry[] = [
@@ -18,6 +19,11 @@ export const commandTable: CommandEntry[] = [
     summary: suite.summary,
     load: async () => (await import('./commands/suite.js')).commandFor(suite),
   })),
+  {
+    name: 'repro',
+    summary: 'list reported bugs, show one on the mock, or look for it in a target',
+    load: async (name) => (await import('./commands/repro.js')).commandFor(name),
+  },
   {
     name: 'report',
     summary: 'merge, convert or compare saved JSON reports',

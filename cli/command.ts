@@ -18,6 +18,7 @@ export interface CliCommand<Specs extends OptionSpecs = OptionSpecs> {
   options: Specs;
   /** The plain arguments in commander's notation, such as `[SUITE...]`, and their help. */
   argument?: { syntax: string; help: string };
+  moreArguments?: { syntax: string; help: string };
   /** Help for `-- COMMAND…`, where the command takes one. */
   launches?: string;
   /** Flags that are taken and do nothing. */

@@ -30,6 +30,7 @@ function withoutAliases(words: string[], { options, ignoredFlags }: CliCommand):
 
 function declare(parser: Command, command: CliCommand, occurrences: Occurrence[]): void {
   if (command.argument) parser.argument(command.argument.syntax, command.argument.help);
+  if (command.moreArguments) parser.argument(command.moreArguments.syntax, command.moreArguments.help);
   if (command.launches) {
     parser.usage(`${parser.usage()} [-- COMMAND...]`).addHelpText('after', `\nCOMMAND: ${command.launches}`);
   }
@@ -42,12 +43,20 @@ function declare(parser: Command, command: CliCommand, occurrences: Occurrence[]
   }
 }
 
+/** `git bisect run` takes 2 for a bad commit, and stops at 128. */
+export function mistakeCode([name, ...words]: string[]): number {
+  return name === 'repro' && words.some((word) => /^--(bisect|find-fix)/.test(word))
+    ? 128
+    : ExitCode.cannotJudge;
+}
+
 /** Parses the command line, and runs the command that it names. Only that command's code is loaded. */
 export async function dispatch(argv: string[]): Promise<number> {
   const dashes = argv.includes('--') ? argv.indexOf('--') : argv.length;
   const launched = argv.slice(dashes + 1);
   let words = argv.slice(0, dashes);
-  const wanted = words[0] === 'help' ? words[1] : words[0];
+  const [wanted, ...rest] = words[0] === 'help' ? words.slice(1) : words;
+  const subject = rest.find((word) => !word.startsWith('-'));
   let exitCode: number = ExitCode.ok;
 
   const program = new Command('kubeproof')
@@ -60,7 +69,7 @@ export async function dispatch(argv: string[]): Promise<number> {
   for (const { name, summary, load } of commandTable) {
     const parser = program.command(name).description(summary);
     if (name !== wanted) continue;
-    const command = await load();
+    const command = await load(subject);
     const occurrences: Occurrence[] = [];
     declare(parser, command, occurrences);
     words = withoutAliases(words, command);
@@ -81,6 +90,6 @@ export async function dispatch(argv: string[]): Promise<number> {
     return exitCode;
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;
-    return error.exitCode === 0 ? ExitCode.ok : ExitCode.cannotJudge;
+    return error.exitCode === 0 ? ExitCode.ok : mistakeCode(argv);
   }
 }

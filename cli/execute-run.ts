@@ -37,7 +37,8 @@ function rerunCommand(
   return commandLine({ ...invocation, occurrences });
 }
 
-function inputFiles(values: CommonValues, targets: TargetRequest[]): string[] {
+/** The files that no report may overwrite. */
+export function inputFiles(values: CommonValues, targets: TargetRequest[]): string[] {
   const named = targets.flatMap(({ suite, settings }) => {
     if (typeof settings === 'function') return [];
     const paths = Object.entries(suite.options).filter(([, { kind }]) => kind === 'path');

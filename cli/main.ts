@@ -2,7 +2,7 @@
 import { CannotRun, errnoOf, UsageError } from '../harness/model/outcomes.js';
 import { ExitCode } from '../harness/model/verdict.js';
 import { printable } from '../reports/text.js';
-import { dispatch } from './dispatch.js';
+import { dispatch, mistakeCode } from './dispatch.js';
 
 // A reader that has left, such as `head`, is no reason to skip clean-up.
 for (const stream of [process.stdout, process.stderr]) {
@@ -20,5 +20,5 @@ try {
   } else {
     console.error('kubeproof failed:', error);
   }
-  process.exitCode = ExitCode.cannotJudge;
+  process.exitCode = mistakeCode(process.argv.slice(2));
 }
