@@ -103,8 +103,10 @@ export function createContext(shared: Shared, profile: Profile, tools: ScenarioT
     async nodeInfo() {
       await helpers.requireAnswers('NodeGetInfo');
       const info = profile.reply('NodeGetInfo');
-      check(info?.nodeId, 'a node_id from NodeGetInfo', 'an empty one');
-      return info;
+      return tools.given(QUESTIONS.NodeGetInfo, async () => {
+        check(info?.nodeId, 'a node_id from NodeGetInfo', 'an empty one');
+        return info;
+      });
     },
     async after(...owners) {
       for (const owner of owners) await tools.given(owner, () => Promise.resolve());

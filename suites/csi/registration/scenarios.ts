@@ -51,16 +51,12 @@ export const registrationScenarios: Scenario<CsiContext>[] = [
     catches: ['node-info-left-out'],
     about:
       'CSI lets a driver that attaches nothing leave NodeGetInfo out, but a kubelet refuses to register it.',
-    async run({ requireAnswers, profile }) {
+    async run({ requireAnswers, profile, nodeInfo }) {
       await requireAnswers('NodeGetCapabilities');
       const absence = profile.failure('NodeGetInfo');
       if (absence instanceof Skip && absence.reason === 'not-advertised')
         throw new Violation('an answer to NodeGetInfo, which every kubelet calls', 'UNIMPLEMENTED');
-      await requireAnswers('NodeGetInfo');
-      expectNo(
-        objectionToNodeId(profile.reply('NodeGetInfo')?.nodeId ?? ''),
-        'a node ID that the API server takes',
-      );
+      expectNo(objectionToNodeId((await nodeInfo()).nodeId), 'a node ID that the API server takes');
     },
   },
   {

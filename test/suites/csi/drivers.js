@@ -1,0 +1,40 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { GrpcChannel } from '../../../dist/harness/grpc/channel.js';
+import { launch } from '../../../dist/harness/process/launch.js';
+import { CSI_METHODS } from '../../../dist/harness/protocol/csi.js';
+import { awaitReady } from '../../../dist/suites/csi/client/readiness.js';
+import { built, scratch } from '../../support/cli.js';
+
+const PROGRAM = [process.execPath, built('fakes/csi-driver/main.js')];
+
+/** What follows the options to launch the mock driver. */
+export const launchedMock = (...flags) => ['--', ...PROGRAM, '--state={dir}', ...flags];
+
+export const only = (...ids) => ids.map((id) => `--only=csi/${id}`);
+
+/** A mock driver that runs before kubeproof does. With `apart`, it has a mount namespace of its own. */
+export async function runningMock(t, flags = [], { apart = false } = {}) {
+  let driver;
+  t.after(() => driver?.kill());
+  const folder = scratch(t);
+  const path = join(folder, 'csi.sock');
+  const unshare = apart ? ['unshare', '--mount', '--propagation=private'] : [];
+  driver = await launch([...unshare, ...PROGRAM, `--state=${folder}/state`, ...flags], {
+    env: { CSI_ENDPOINT: `unix://${path}` },
+  });
+  const channel = new GrpcChannel({ path });
+  t.after(() => channel.close());
+  await awaitReady(channel, { listenMs: 60_000, readyMs: 60_000 }, driver);
+  return {
+    folder,
+    path,
+    pid: driver.child.pid,
+    call: (rpc, request) => channel.call(CSI_METHODS[rpc], request, { timeoutMs: 60_000 }),
+    /** The names of the volumes that it has. */
+    volumes: () =>
+      JSON.parse(readFileSync(join(folder, 'state/state.json'), 'utf8')).volumes.$map.map(
+        ([, { name }]) => name,
+      ),
+  };
+}
