@@ -1,5 +1,6 @@
 import type { Mode } from '../../harness/model/suite.js';
 import type { CsiContext } from './context.js';
+import { explore } from './explore/mode.js';
 import { mock } from './mock.js';
 import type { CsiSettings } from './options.js';
 import { registrationScenarios } from './registration/scenarios.js';
@@ -79,4 +80,4 @@ const driver: Mode<CsiSettings, CsiContext> = {
   open: openSession,
 };
 
-export const modes = { driver };
+export const modes = { driver, explore };

@@ -3,6 +3,7 @@ import {
   choice,
   duration,
   flag,
+  integer,
   pairs,
   path,
   repeatable,
@@ -57,6 +58,17 @@ export const options = {
   },
   startupTimeout: duration('how long the driver may take to listen and be ready'),
   noSandbox: flag("launch the driver in the host's own namespaces"),
+
+  explore: duration(
+    'in place of the fixed scenarios, try generated sequences of calls and faults for this long',
+  ),
+  replayDir: path('DIR', 'where --explore saves its failures (default: kubeproof-replays)'),
+  replay: path('FILE', 'run a sequence that --explore saved'),
+  replayRuns: integer(
+    'how often to run it (default: once, or at least 10 times where timing matters)',
+    1,
+    100_000,
+  ),
 
   secrets: sanity('secrets', path('FILE', "secrets for all calls, or for each as in csi-sanity's file")),
   wrongSecrets: path('FILE', 'secrets that the backend must turn down'),

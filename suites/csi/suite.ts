@@ -2,6 +2,7 @@ import { parseEndpoint } from '../../harness/grpc/endpoint.js';
 import { UsageError } from '../../harness/model/outcomes.js';
 import type { Suite } from '../../harness/model/suite.js';
 import { splitCommand } from '../../harness/support/shell-words.js';
+import { planExploration } from './explore/plan.js';
 import type { Inputs } from './input-files.js';
 import { options, type CsiOptions } from './options.js';
 
@@ -50,11 +51,12 @@ export const suite: Suite<typeof options> = {
   async plan(settings) {
     checkUsage(settings);
     const inputs = await readInputs(settings);
+    const exploration = await planExploration(settings);
     const { sanityFocus, sanitySkip, command, noSandbox, nodeExec } = settings;
     // A node that is reached by a command may be a process of the host, which a sandbox would hide.
     const sandboxed = command.length > 0 && !noSandbox && nodeExec === undefined;
     return {
-      mode: 'driver',
+      mode: exploration ? 'explore' : 'driver',
       sandbox: sandboxed ? { network: 'host', required: false } : undefined,
       profile: settings.profile,
       ...((sanityFocus ?? sanitySkip) &&
@@ -62,7 +64,7 @@ export const suite: Suite<typeof options> = {
       secrets: [inputs.secrets, inputs.wrongSecrets].flatMap((byCall) =>
         Object.values(byCall ?? {}).flatMap((map) => Object.values(map)),
       ),
-      settings: { inputs },
+      settings: { inputs, ...exploration },
     };
   },
 };

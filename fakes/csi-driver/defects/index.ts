@@ -8,6 +8,7 @@ import { familyDefects } from './families.js';
 import { identityDefects } from './identity.js';
 import { nodeDefects } from './node.js';
 import { registrationDefects } from './registration.js';
+import { sequenceDefects } from './sequences.js';
 import { snapshotDefects } from './snapshots.js';
 
 export const defects: Defects = {
@@ -20,6 +21,7 @@ export const defects: Defects = {
   ...dataDefects,
   ...builtInDefects,
   ...familyDefects,
+  ...sequenceDefects,
 };
 
 export const defectDescriptions: Record<string, string> = Object.fromEntries(

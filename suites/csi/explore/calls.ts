@@ -1,0 +1,158 @@
+// One legal call: its fault, the retries of an orchestrator, and the answers that the specification allows.
+import { setTimeout as pause, setImmediate as nextTurn } from 'node:timers/promises';
+import type { Code } from '../../../harness/grpc/status.js';
+import { needsOption } from '../../../harness/model/outcomes.js';
+import type { Request, Response, Rpc } from '../../../harness/protocol/csi.js';
+import { allEnded } from '../../../harness/support/pool.js';
+import { describeAnswer, describeRequest, type AnswerTo } from '../client/exchange.js';
+import { Breach, gist, under } from './breach.js';
+import { DEFAULT_MOMENT, type Fault } from './steps.js';
+import type { World } from './world.js';
+
+const DUPLICATES = 3;
+const LONGEST_TRACE = 40;
+const NOT_NOW = /^(ABORTED|UNAVAILABLE|DEADLINE_EXCEEDED)$/;
+
+export interface Call<Name extends Rpc> {
+  rpc: Name;
+  request: Request<Name>;
+  /** The volume or snapshot, as the steps name it. */
+  about: string;
+  fault?: Fault;
+  /** The codes with which the driver may turn it down, and change nothing. */
+  mayRefuse?: Code[];
+  /** What sets the time that it takes, most telling first. */
+  variant?: string[];
+  /** It asks for what is already so, and its time says nothing of such calls. */
+  repeated?: boolean;
+  /** What all replies to it have to agree on. */
+  identity?(reply: Response<Name>): string | undefined;
+}
+
+function trace(w: World, entry: string): void {
+  if (w.trace.at(-1) !== entry && w.trace.length < LONGEST_TRACE) w.trace.push(entry);
+}
+
+const kindsOf = <Name extends Rpc>({ rpc, variant = [] }: Call<Name>): string[] =>
+  Array.from({ length: variant.length + 1 }, (_, left) =>
+    [rpc, ...variant.slice(0, variant.length - left)].join(' '),
+  );
+
+async function send<Name extends Rpc>(w: World, call: Call<Name>): Promise<AnswerTo<Name>> {
+  const { rpc, request, fault, repeated } = call;
+  const start = performance.now();
+  const answer = await under('stays-up', '', () => w.t.csi.once(rpc, request));
+  if (answer.code === 'OK' && !fault && !repeated) w.pace.record(kindsOf(call), performance.now() - start);
+  trace(w, answer.code === 'OK' ? rpc : `${rpc} ${answer.code}`);
+  return answer;
+}
+
+/** Retries until the call succeeds or is refused for good. */
+function settle<Name extends Rpc>(
+  w: World,
+  call: Call<Name>,
+  mayRefuse: Code[],
+): Promise<Response<Name> | undefined> {
+  const { rpc, request, about } = call;
+  const attempt = async (): Promise<Response<Name> | undefined> => {
+    const answer = await send(w, call);
+    const { code, message } = answer;
+    w.tally.checked.add('calls-succeed');
+    if (code === 'OK' || mayRefuse.includes(code)) return code === 'OK' ? answer.messages[0] : undefined;
+    if (code === 'UNAUTHENTICATED' || code === 'PERMISSION_DENIED')
+      throw needsOption(`secrets that allow ${rpc} (--secrets): it answered ${code}`);
+    const expected = `${['OK', ...mayRefuse].join(' or ')} from ${rpc} for ${about}`;
+    const stalls = NOT_NOW.test(code);
+    const seen = `${describeAnswer(answer)}${stalls || w.disturbed ? ', also when retried' : ''}`;
+    const breach = new Breach('calls-succeed', `${rpc} ${code} ${gist(message)}`, expected, seen);
+    throw Object.assign(breach, { stalls, request: describeRequest({ rpc, request, scenario: '' }) });
+  };
+  return w.patiently(attempt, ({ stalls }) => !stalls && !w.disturbed);
+}
+
+/** Waits for a moment within a call, or for its end. Timers are too coarse for the last two milliseconds. */
+async function until(moment: number, call: Promise<unknown>): Promise<void> {
+  const ended = new AbortController();
+  const end = (): void => ended.abort();
+  call.then(end, end);
+  const coarseMs = moment - performance.now() - 2;
+  if (coarseMs > 0) await pause(coarseMs, undefined, ended).catch(() => {});
+  while (!ended.signal.aborted && performance.now() < moment) await nextTurn();
+}
+
+async function cutShort<Name extends Rpc>(
+  w: World,
+  call: Call<Name>,
+  { kind, at = DEFAULT_MOMENT, undo }: Fault,
+): Promise<AnswerTo<Name> | undefined> {
+  const { csi, shared } = w.t;
+  const { driver } = shared.supervisor;
+  const cancel = new AbortController();
+  let onSent!: () => void;
+  const sent = new Promise<void>((resolve) => (onSent = resolve));
+  const attempt = csi.attempt(call.rpc, call.request, { signal: cancel.signal, onSent });
+  await Promise.race([sent, attempt]);
+  await until(performance.now() + (w.pace.usualMs(kindsOf(call)) * at) / 100, attempt);
+  if (kind === 'cancel') cancel.abort();
+  if (kind === 'drop') driver.dropConnections();
+  const [answer] = await Promise.all([attempt, kind === 'kill' && restart(w)]);
+  trace(w, `${call.rpc} ${answer ? `${answer.code} before the ${kind}` : 'cut short'}`);
+  // Its reply shows that the driver has read all before it on the connection, so the negation overtakes nothing.
+  if (kind === 'cancel' && undo)
+    await driver.send('Probe', {}, { timeoutMs: shared.run.timeoutMs }, driver.channelFor(call.rpc));
+  return answer;
+}
+
+export async function restart(w: World): Promise<void> {
+  w.disturbed = true;
+  await under('stays-up', '', () => w.t.csi.restartDriver());
+}
+
+/** Does to a call what its fault says, and gives the successful replies that came of it. */
+async function disturb<Name extends Rpc>(
+  w: World,
+  call: Call<Name>,
+  fault: Fault,
+): Promise<Response<Name>[]> {
+  w.tally.count(call.rpc, fault.kind);
+  if (fault.kind === 'repeat')
+    return [await settle(w, call, call.mayRefuse ?? [])].filter((reply) => reply !== undefined);
+  w.disturbed = true;
+  const answers =
+    fault.kind === 'duplicate'
+      ? await allEnded(Array.from({ length: DUPLICATES }, () => send(w, call)))
+      : [await cutShort(w, call, fault)];
+  return answers.flatMap((answer) => (answer?.code === 'OK' ? answer.messages : []));
+}
+
+/** Makes a call. There is no reply if the driver made a legal refusal, or if the call is to be undone. */
+export async function make<Name extends Rpc>(
+  w: World,
+  call: Call<Name>,
+): Promise<Response<Name> | undefined> {
+  const { rpc, about, fault, mayRefuse = [] } = call;
+  w.tally.count(rpc, 'made');
+  const earlier = fault ? await disturb(w, call, fault) : [];
+  if (fault?.undo) return undefined;
+  let reply = earlier[0];
+  const retry = async (refusals: Code[]): Promise<unknown> => (reply = await settle(w, call, refusals));
+  // What the driver has just granted, it cannot turn down. If it does, the sequence goes on with the grant.
+  if (reply) await w.aside(() => retry(call.repeated ? mayRefuse : []));
+  else await retry(mayRefuse);
+  if (!reply) {
+    w.tally.count(rpc, 'refused');
+    w.model.mayHaveOrphans ||= fault !== undefined && rpc.startsWith('Create');
+    return undefined;
+  }
+  for (const other of call.identity ? earlier : []) {
+    const [first, last] = [call.identity!(other), call.identity!(reply)];
+    w.check(
+      first === last,
+      'same-answer',
+      rpc,
+      `${first} in each reply to ${rpc} for ${about}`,
+      String(last),
+    );
+  }
+  return reply;
+}

@@ -1,0 +1,65 @@
+// A whole exploration or replay, from the first look at the driver to its figures.
+import { Violation, type Skip } from '../../../harness/model/outcomes.js';
+import { formatDuration } from '../../../harness/options/units.js';
+import type { CsiContext } from '../context.js';
+import { survey } from './abilities.js';
+import type { Rule } from './breach.js';
+import { explore } from './explore.js';
+import { isolated } from './isolation.js';
+import { Laboratory, type Failure } from './laboratory.js';
+import type { ExploreSettings } from './mode.js';
+import { replay } from './replay.js';
+
+export interface Campaign {
+  failures: Failure[];
+  /** Why no sequence could be run at all, if that is the driver's fault. */
+  refusal?: Violation;
+  /** What a pass rests on. */
+  extent: string;
+  /** Why a rule was not put to the test, if it was not. */
+  unchecked(rule: Rule): Skip | 'by chance' | undefined;
+}
+
+const NEEDS_DATA: Rule[] = ['mounts-match', 'keeps-data', 'copies-are-whole'];
+
+const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
+
+export async function runCampaign(t: CsiContext, settings: ExploreSettings): Promise<Campaign> {
+  let lab: Laboratory;
+  try {
+    lab = new Laboratory(t, await isolated(t, undefined, survey));
+  } catch (error) {
+    if (!(error instanceof Violation)) throw error;
+    return { failures: [], refusal: error, extent: '', unchecked: () => undefined };
+  }
+  const { tally, abilities, failures } = lab;
+  const start = performance.now();
+  const runs = settings.sequence
+    ? await replay(lab, settings.sequence, settings.replayRuns)
+    : await explore(lab, settings.explore!, settings.awaited).then(() => undefined);
+  const tookMs = performance.now() - start;
+  const leftOut = [...abilities.lacking].filter(([, { reason }]) => reason !== 'not-advertised');
+  t.shared.run.describe({
+    facts: {
+      ...(runs === undefined && { seed: t.shared.run.seed }),
+      sequences: tally.sequences,
+      steps: tally.steps,
+      calls: tally.replies,
+      'calls a second': Math.round((1000 * tally.replies) / tookMs),
+      ...(leftOut.length > 0 && { 'steps left out': leftOut.map(([action]) => action) }),
+    },
+    tables: [tally.table],
+  });
+  return {
+    failures,
+    extent:
+      runs === undefined
+        ? `${counted(tally.sequences, 'sequence')} in ${formatDuration(tookMs)}`
+        : `held in ${counted(runs, 'run')}`,
+    unchecked(rule) {
+      if (lab.skip && tally.sequences === 0) return lab.skip;
+      if (tally.checked.has(rule)) return undefined;
+      return (NEEDS_DATA.includes(rule) ? abilities.noData : undefined) ?? 'by chance';
+    },
+  };
+}

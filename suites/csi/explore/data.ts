@@ -1,0 +1,184 @@
+// Writing to volumes, and checking them against what was written. Each piece of data says which write it is from.
+import { dirname, join } from 'node:path/posix';
+import { errnoOf, Violation } from '../../../harness/model/outcomes.js';
+import { PIECE_BYTES } from '../fixtures/test-data.js';
+import type { NodeFiles } from '../node/files.js';
+import { Breach, breachOf, under } from './breach.js';
+import type { Target, Volume } from './model.js';
+import { checkMounts } from './mounts.js';
+import { publish, writableTarget } from './node-steps.js';
+import { expandOnNode } from './volume-steps.js';
+import type { World } from './world.js';
+
+const MIB = 2 ** 20;
+const REFUSED_WRITE = /^(EROFS|EPERM|EACCES)$/;
+
+/** A place is a file's name, or an offset in a device. */
+type Place = string;
+
+/** The places of the parts 1 to 4. The last of a device is at its end, which moves as it grows. */
+function placesIn(w: World, { usage }: Volume, size: bigint): Place[] {
+  const { prefix } = w;
+  if (usage.type === 'mount')
+    return [`${prefix}.dat`, `.${prefix}`, `${prefix} folder/nested`, `${prefix}.log`];
+  const whole = (bytes: bigint): number =>
+    Number(bytes) - (Number(bytes) % (bytes >= MIB ? MIB : 2 * PIECE_BYTES));
+  const usual = whole(w.abilities.size);
+  return [0, usual / 2, usual - PIECE_BYTES, whole(size) - 2 * PIECE_BYTES].map(String);
+}
+
+const pieceOf = (w: World, write: number, place: Place): Buffer =>
+  Buffer.alloc(PIECE_BYTES, `${w.prefix} write ${write} at ${place}\n`);
+
+function put(
+  files: NodeFiles,
+  { usage }: Volume,
+  { path }: Target,
+  place: Place,
+  bytes: Buffer,
+): Promise<void> {
+  return usage.type === 'block'
+    ? files.write(path, bytes, Number(place))
+    : files.write(join(path, place), bytes);
+}
+
+function get(
+  files: NodeFiles,
+  { usage }: Volume,
+  { path }: Target,
+  place: Place,
+): Promise<Buffer | undefined> {
+  if (usage.type === 'block') return files.read(path, Number(place), PIECE_BYTES);
+  return files
+    .read(join(path, place), 0, PIECE_BYTES)
+    .catch((error: unknown) => (errnoOf(error) === 'ENOENT' ? undefined : Promise.reject(error)));
+}
+
+const describeWrite = (w: World, write: number): string =>
+  `the data of write ${write + 1} (to ${w.model.writes[write]!.name})`;
+
+async function checkContent(w: World, volume: Volume, target: Target): Promise<void> {
+  const { name, content, unreadCopyOf, usage } = volume;
+  const rule = unreadCopyOf === undefined ? 'keeps-data' : 'copies-are-whole';
+  const places = [...new Set([...content.keys(), ...placesIn(w, volume, w.abilities.size)])];
+  const pieces = await under(rule, 'unreadable', () =>
+    w.t.node.access('read', target.path, (files) =>
+      Promise.all(places.map((place) => get(files, volume, target, place))),
+    ),
+  );
+  for (const [index, place] of places.entries()) {
+    const [bytes, wanted] = [pieces[index], content.get(place)];
+    const claimed = Number(/ write (\d+) at /.exec(bytes?.toString('latin1', 0, 64) ?? '')?.[1]);
+    const found = bytes?.equals(pieceOf(w, claimed, place)) ? w.model.writes[claimed] && claimed : undefined;
+    // A new device need not be zeroed, so it may hold anything, even what a deleted volume left.
+    const isBlank =
+      usage.type === 'block'
+        ? found === undefined || !w.model.isAlive(w.model.writes[found]!)
+        : bytes === undefined;
+    const other =
+      bytes === undefined
+        ? 'no such file'
+        : bytes.every((byte) => byte === 0)
+          ? `${bytes.length} zero bytes`
+          : 'other bytes';
+    w.check(
+      wanted === undefined ? isBlank : found === wanted,
+      rule,
+      found === undefined ? 'lost' : 'other data',
+      `${wanted === undefined ? 'no data' : describeWrite(w, wanted)} in ${name}${unreadCopyOf ? `, a copy of ${unreadCopyOf},` : ''} at ${usage.type === 'block' ? `offset ${place}` : `'${place}'`}`,
+      found === undefined ? other : describeWrite(w, found),
+    );
+  }
+}
+
+async function checkSize(w: World, { name, usage, grown }: Volume, target: Target): Promise<void> {
+  const { size, path } = target;
+  if (size === undefined || !grown || target.measured === size) return;
+  const isBlock = usage.type === 'block';
+  const measure = async (): Promise<void> => {
+    const found = await w.t.node.capacity(path, isBlock);
+    // A file system keeps some of its device for itself.
+    const enough = isBlock ? found >= size : found === 0n || found * 5n > size * 3n;
+    w.check(
+      enough,
+      'sizes-hold',
+      'too small',
+      `${isBlock ? 'a device of at least' : 'a file system of about'} ${size} bytes for ${name}`,
+      `${found} bytes`,
+    );
+  };
+  if (await w.aside(() => w.patiently(measure))) target.measured = size;
+  else target.size = undefined;
+}
+
+async function checkRefusesWrites(w: World, volume: Volume, target: Target): Promise<void> {
+  // A place that nothing reads, so that a write which gets through spoils nothing.
+  const place = volume.usage.type === 'block' ? String(PIECE_BYTES) : `${w.prefix}.forbidden`;
+  const outcome = await w.t.node
+    .access('write to', target.path, (files) => put(files, volume, target, place, Buffer.alloc(PIECE_BYTES)))
+    .then(
+      () => 'that it succeeded',
+      (error: unknown) =>
+        error instanceof Violation ? (errnoOf(error) ?? error.seen) : Promise.reject(error),
+    );
+  w.check(
+    REFUSED_WRITE.test(outcome),
+    'mounts-match',
+    `writable ${volume.usage.type}`,
+    `a write to the read-only publication of ${volume.name} to be refused`,
+    outcome,
+  );
+}
+
+/** Checks each publication that the volume has. */
+export async function checkPublications(w: World, volume: Volume): Promise<void> {
+  if (volume.awaitsNodeExpansion && [...volume.targets.values()].some(({ readonly }) => !readonly))
+    await expandOnNode(w, volume);
+  await checkMounts(w);
+  for (const target of volume.targets.values()) {
+    w.trace.push('read');
+    await checkContent(w, volume, target);
+    volume.unreadCopyOf = undefined;
+    await checkSize(w, volume, target);
+    if (target.readonly) await w.aside(() => checkRefusesWrites(w, volume, target));
+  }
+}
+
+export async function read(w: World, volume: Volume): Promise<void> {
+  if (volume.targets.size > 0 || (await publish(w, volume))) await checkPublications(w, volume);
+}
+
+export async function write(w: World, volume: Volume, part?: number): Promise<void> {
+  const target = await writableTarget(w, volume);
+  if (!target) return;
+  // What is about to be overwritten could hide a loss.
+  await checkPublications(w, volume);
+  const number = w.model.writes.push(volume) - 1;
+  const places = placesIn(w, volume, target.measured ?? w.abilities.size).filter(
+    (_, index) => index + 1 === (part ?? index + 1),
+  );
+  w.trace.push(`write ${number + 1}`);
+  try {
+    await w.t.node.access('write to', target.path, async (files) => {
+      const nested = places.find((place) => place.includes('/'));
+      if (nested) await files.makeFolder(dirname(join(target.path, nested)));
+      await Promise.all(places.map((place) => put(files, volume, target, place, pieceOf(w, number, place))));
+    });
+  } catch (error) {
+    if (!(error instanceof Violation)) throw error;
+    if (!REFUSED_WRITE.test(errnoOf(error) ?? '')) throw breachOf(error, 'keeps-data', 'unwritable');
+    throw new Breach(
+      'mounts-match',
+      'read-only',
+      `${volume.name} to take a write, as it is published for writing`,
+      error.seen,
+    );
+  }
+  volume.content = new Map([...volume.content, ...places.map((place) => [place, number] as const)]);
+}
+
+/** Takes our files out of a volume that is not ours. */
+export async function erase(w: World, volume: Volume, path: string): Promise<void> {
+  for (const place of [...placesIn(w, volume, 0n), `${w.prefix}.forbidden`])
+    await w.t.node.files.remove(join(path, place.split('/')[0]!));
+}

@@ -1,0 +1,61 @@
+import { Skip, Violation } from '../../../harness/model/outcomes.js';
+import type { TargetDescription } from '../../../harness/model/report.js';
+import { UndoStack } from '../../../harness/support/undo-stack.js';
+import { Audit } from '../audit/audit.js';
+import { Supervisor } from '../client/supervisor.js';
+import { createContext, type CsiContext, type Shared } from '../context.js';
+
+/**
+ * Runs `work` in a context of its own, as if it were the only scenario of a run, and cleans up after it. Nothing
+ * that it gathers outlives it, so memory stays flat. What `defer` is given runs after its volumes are gone.
+ */
+export async function isolated<Outcome>(
+  base: CsiContext,
+  timeoutMs: number | undefined,
+  work: (t: CsiContext, defer: CsiContext['defer']) => Promise<Outcome>,
+): Promise<Outcome> {
+  const { run, keyring, settings } = base.shared;
+  const { driver } = base.shared.supervisor;
+  const leftovers: string[] = [];
+  const describe = (description: TargetDescription): void =>
+    void leftovers.push(...(description.leftovers ?? []));
+  const shared: Shared = {
+    ...base.shared,
+    run: { ...run, timeoutMs: timeoutMs ?? run.timeoutMs, describe },
+    supervisor: new Supervisor(driver),
+    audit: new Audit(keyring, settings.spec),
+    running: new Set(),
+    explainedCrashes: new Set(),
+    stalled: new Set(),
+  };
+  const [first, last] = [new UndoStack(), new UndoStack()];
+  const nothing = (): void => {};
+  const t = createContext(shared, base.profile, {
+    id: base.id,
+    signal: base.signal,
+    random: base.random,
+    defer: first.defer,
+    given: (_, setUp) => setUp(),
+    unlessFailed: (_, ownCheck) => ownCheck(),
+    step: nothing,
+    watchLog: nothing,
+    disturbed: nothing,
+  });
+  const outcome = await work(t, last.defer).then(
+    (value) => ({ value }),
+    (error: unknown) => ({ error }),
+  );
+  const errors = [...(await first.unwind()), ...(await last.unwind())];
+  if (leftovers.length > 0) await startAfresh(base, shared, leftovers);
+  if ('error' in outcome) throw outcome.error;
+  for (const error of errors) if (!(error instanceof Violation || error instanceof Skip)) throw error;
+  return outcome.value;
+}
+
+/** What one sequence could not undo must not fail the next, so a launched driver gets an empty `{dir}`. */
+async function startAfresh(base: CsiContext, { supervisor }: Shared, leftovers: string[]): Promise<void> {
+  base.shared.run.describe({ leftovers });
+  if (!supervisor.driver.process || base.signal.aborted) return;
+  supervisor.driver.process.abandonState();
+  await supervisor.restart(base.id);
+}

@@ -1,0 +1,64 @@
+// Runs sequences on one driver, and keeps what they found.
+import { CannotRun, type Skip } from '../../../harness/model/outcomes.js';
+import type { CsiContext } from '../context.js';
+import type { Abilities } from './abilities.js';
+import { runEpisode, type Episode, type EpisodeOptions, type Sighting } from './episode.js';
+import { Pace } from './pace.js';
+import type { Sequence } from './sequence.js';
+import { Tally } from './tally.js';
+import type { Setting } from './world.js';
+
+/** A sequence that breaks a rule. */
+export interface Failure extends Sighting {
+  log: string[];
+  /** How often it was run to see whether it fails again, and how often it did. */
+  runs: number;
+  reproduced: number;
+  /** How many steps it had when it was found. */
+  foundWith?: number;
+}
+
+export class Laboratory implements Setting {
+  readonly pace: Pace;
+  readonly tally = new Tally();
+  readonly failures: Failure[] = [];
+  /** Why the last sequence that could not be finished could not. */
+  skip?: Skip;
+  /** The driver has gone for good. */
+  lost = false;
+
+  constructor(
+    readonly t: CsiContext,
+    readonly abilities: Abilities,
+  ) {
+    this.pace = new Pace(t.shared.run.timeoutMs);
+  }
+
+  get mustStop(): boolean {
+    return this.lost || this.t.signal.aborted;
+  }
+
+  async run(sequence: Sequence, options?: EpisodeOptions): Promise<Episode> {
+    const episode = await runEpisode(this.t, this, sequence, options);
+    if (episode.skip) this.skip = episode.skip;
+    else this.tally.sequences++;
+    if (episode.skip ?? episode.sightings.length > 0) await this.#requireDriver();
+    return episode;
+  }
+
+  async #requireDriver(): Promise<void> {
+    const { driver } = this.t.shared.supervisor;
+    const { broken } = await driver.send('Probe', {}, { timeoutMs: this.t.shared.run.timeoutMs });
+    this.lost =
+      broken === 'unreachable' && (!driver.process || (await driver.restart()) instanceof CannotRun);
+  }
+
+  /** With the driver's log, which is soon overwritten. */
+  failureOf(sighting: Sighting, runs: number, reproduced: number): Failure {
+    const log =
+      sighting.breach.details.log ??
+      this.t.shared.supervisor.driver.process?.log.since(...sighting.span) ??
+      [];
+    return { ...sighting, log, runs, reproduced };
+  }
+}

@@ -1,0 +1,89 @@
+// The node's mounts against the model's.
+import { basename, dirname, join } from 'node:path/posix';
+import { isWithin, type MountEntry } from '../../../harness/sandbox/mount-table.js';
+import { under } from './breach.js';
+import type { Volume } from './model.js';
+import type { World } from './world.js';
+
+/** The mounts at or below a path of ours. The path itself is not resolved, since a mount on it may be dead. */
+async function mountsBelow(w: World, table: MountEntry[], path: string): Promise<MountEntry[]> {
+  const real = join(await w.folders.real(dirname(path)), basename(path));
+  return table.filter(({ target }) => isWithin(real, target));
+}
+
+async function checkVolume(w: World, table: MountEntry[], volume: Volume): Promise<void> {
+  const { name, targets, formerTargets, stagingPaths, usage } = volume;
+  const kindAt = (path: string): Promise<string> =>
+    under('mounts-match', 'unreadable', () => w.t.node.kind(path));
+  for (const [number, path] of formerTargets) {
+    const { length } = await mountsBelow(w, table, path);
+    if (targets.has(number)) {
+      const [wanted, seen] =
+        usage.type === 'block'
+          ? ['a block device', await kindAt(path)]
+          : ['a mount', length > 0 ? 'a mount' : 'no mount'];
+      w.check(
+        seen === wanted,
+        'mounts-match',
+        'not published',
+        `${wanted} at ${path}, where ${name} is published`,
+        seen,
+      );
+      w.clearedPaths.delete(path);
+      continue;
+    }
+    w.check(
+      length === 0,
+      'mounts-match',
+      'still published',
+      `no mount at ${path}, from which ${name} is unpublished`,
+      `${length} still there`,
+    );
+    if (w.clearedPaths.has(path)) continue;
+    w.clearedPaths.add(path);
+    const kind = await kindAt(path);
+    await w.aside(() =>
+      w.check(
+        kind === 'nothing',
+        'mounts-match',
+        'target stays',
+        `nothing at ${path}, from which ${name} is unpublished`,
+        kind,
+      ),
+    );
+  }
+  for (const path of stagingPaths.values()) {
+    const { length } = path === volume.stagedAt ? [] : await mountsBelow(w, table, path);
+    w.check(
+      length === 0,
+      'mounts-match',
+      'still staged',
+      `no mount at or below ${path}, from which ${name} is unstaged`,
+      `${length} still there`,
+    );
+  }
+}
+
+/** Checks all paths that any volume has had, or those of one volume, while others may be on the move. */
+export async function checkMounts(w: World, only?: Volume): Promise<void> {
+  const volumes = only ? [only] : [...w.model.volumes.values(), ...w.model.deletedVolumes];
+  if (
+    w.abilities.noData ||
+    volumes.every(({ formerTargets, stagingPaths }) => formerTargets.size + stagingPaths.size === 0)
+  )
+    return;
+  const table = await w.t.node.files.mounts();
+  for (const volume of volumes) await checkVolume(w, table, volume);
+}
+
+/** The volumes whose file system is served by a process, which a kill may take along with the driver. */
+export async function servedByProcess(w: World): Promise<Volume[]> {
+  const table = w.abilities.noNode ? [] : await w.t.node.files.mounts();
+  const found: Volume[] = [];
+  for (const volume of w.model.volumes.values()) {
+    const paths = [...volume.formerTargets.values(), ...volume.stagingPaths.values()];
+    const mounts = await Promise.all(paths.map((path) => mountsBelow(w, table, path)));
+    if (mounts.flat().some(({ fsType }) => fsType.startsWith('fuse'))) found.push(volume);
+  }
+  return found;
+}

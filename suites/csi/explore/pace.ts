@@ -1,0 +1,43 @@
+// How long this driver takes, and so when to cut a call short and how long to wait for it.
+import type { Breach } from './breach.js';
+
+const KEPT_SAMPLES = 5;
+const UNKNOWN_CALL_MS = 2;
+/** The share of `--timeout` that a backend gets to catch up. */
+const LAG_SHARE = 1 / 15;
+
+export class Pace {
+  readonly #samples = new Map<string, number[]>();
+  /** The symptoms that have been waited out once. Waiting as long again would tell nothing new. */
+  readonly familiar = new Set<string>();
+
+  constructor(private readonly timeoutMs: number) {}
+
+  /** `kinds` go from the most exact to the most general. */
+  record(kinds: string[], durationMs: number): void {
+    for (const kind of kinds)
+      this.#samples.set(kind, [...(this.#samples.get(kind) ?? []), durationMs].slice(-KEPT_SAMPLES));
+  }
+
+  usualMs(kinds: string[]): number {
+    const samples = kinds.map((kind) => this.#samples.get(kind)).find(Boolean) ?? [UNKNOWN_CALL_MS];
+    return samples.toSorted((a, b) => a - b)[(samples.length - 1) >> 1]!;
+  }
+
+  get #slowestMs(): number {
+    return Math.max(0, ...[...this.#samples.values()].flat());
+  }
+
+  /** A deadline that no sound call has come near. */
+  get briefTimeoutMs(): number {
+    return Math.min(this.timeoutMs, Math.max(1000, 10 * this.#slowestMs));
+  }
+
+  /** How long a symptom has to last before it counts. */
+  patienceMs({ signature, stalls }: Breach): number {
+    const fullMs = stalls ? this.timeoutMs : this.timeoutMs * LAG_SHARE;
+    return this.familiar.has(signature)
+      ? Math.min(fullMs, Math.max(100, (stalls ? 4 : 2) * this.#slowestMs))
+      : fullMs;
+  }
+}

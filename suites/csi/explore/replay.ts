@@ -1,0 +1,50 @@
+import { obstacleToStep } from './abilities.js';
+import type { Laboratory } from './laboratory.js';
+import { withMomentsMoved, type Sequence } from './sequence.js';
+import { cutsShort, dependsOnTiming, withoutFaults } from './steps.js';
+
+/** Where timing matters, so many runs are made at the least. */
+const TIMED_RUNS = 10;
+/** If none of them fails, more follow, at other moments: 30 in all, or up to 300 while they are quick. */
+const SEARCH = { least: 30, most: 300, withinMs: 10_000 };
+
+/** Runs a saved sequence, and gives the number of runs. */
+export async function replay(lab: Laboratory, sequence: Sequence, wantedRuns?: number): Promise<number> {
+  const obstacle = sequence.map((step) => obstacleToStep(lab.abilities, step)).find(Boolean);
+  if (obstacle) throw obstacle;
+  const isTimed = dependsOnTiming(sequence);
+  // The rehearsal tells how long the calls take that are to be cut short, and which files the driver keeps anyway.
+  const rehearsals = isTimed ? (sequence.some(({ fault }) => cutsShort(fault?.kind)) ? 2 : 1) : 0;
+  let keepsFiles = false;
+  for (let done = 0; done < rehearsals && !lab.mustStop; done++) {
+    const { sightings } = await lab.run(withoutFaults(sequence), { control: true });
+    keepsFiles = sightings.some(({ breach }) => breach.rule === 'tidies-up');
+  }
+  const { failures } = lab;
+  const searchEnd = performance.now() + SEARCH.withinMs;
+  const goesOn = (runs: number): boolean => {
+    if (wantedRuns !== undefined || !isTimed) return runs < (wantedRuns ?? 1);
+    if (failures.length > 0) return runs < TIMED_RUNS;
+    return runs < SEARCH.least || (runs < SEARCH.most && performance.now() < searchEnd);
+  };
+  let runs = 0;
+  while (goesOn(runs) && !lab.mustStop) {
+    const steps = runs < TIMED_RUNS || failures.length > 0 ? sequence : withMomentsMoved(sequence, runs);
+    const hangs = failures.some(({ breach }) => breach.stalls && breach.rule === 'stays-up');
+    const { sightings, skip } = await lab.run(steps, {
+      timeoutMs: hangs ? lab.pace.briefTimeoutMs : undefined,
+    });
+    if (skip?.reason === 'interrupted') break;
+    if (skip && sightings.length === 0 && failures.length === 0) throw skip;
+    runs++;
+    for (const sighting of sightings.filter(({ breach }) => !keepsFiles || breach.rule !== 'tidies-up')) {
+      const { signature } = sighting.breach;
+      lab.pace.familiar.add(signature);
+      const known = failures.find(({ breach }) => breach.signature === signature);
+      if (known) known.reproduced++;
+      else failures.push(lab.failureOf(sighting, 0, 1));
+    }
+    for (const failure of failures) failure.runs = runs;
+  }
+  return runs;
+}

@@ -1,0 +1,66 @@
+// From what a campaign found to the result of one rule.
+import { describeFileError } from '../../../harness/input/text-file.js';
+import { blockedBy, notApplicable, Violation } from '../../../harness/model/outcomes.js';
+import type { Finding } from '../../../harness/model/result.js';
+import { idOf, type Rule } from './breach.js';
+import type { Campaign } from './campaign.js';
+import type { Failure } from './laboratory.js';
+import type { ExploreSettings } from './mode.js';
+import { saveReplayFile } from './replay-file.js';
+
+function frequency({ runs, reproduced, foundWith, steps }: Failure): string {
+  const shrunk =
+    foundWith !== undefined && foundWith > steps.length ? `Shrunk from ${foundWith} steps. ` : '';
+  return `${shrunk}${runs === 0 ? 'It was not run again' : `It reproduced in ${reproduced} of ${runs} run${runs === 1 ? '' : 's'}`}`;
+}
+
+function save(
+  { breach, steps }: Failure,
+  { replayDir, sequence }: ExploreSettings,
+): { file?: string; note: string } {
+  if (sequence || replayDir === undefined) return { note: '' };
+  try {
+    const file = saveReplayFile(replayDir, idOf(breach.rule), steps);
+    return { file, note: `, and is saved as ${file}` };
+  } catch (error) {
+    return {
+      note: `. It could not be saved in ${replayDir} (${describeFileError(error)}): ${JSON.stringify(steps)}`,
+    };
+  }
+}
+
+function violationOf([first, ...others]: [Failure, ...Failure[]], settings: ExploreSettings): Violation {
+  const { breach, evidence, log } = first;
+  const { file, note } = save(first, settings);
+  const findings = others.flatMap((other): Finding[] => [
+    { message: `Also: ${other.breach.message}. ${frequency(other)}${save(other, settings).note}` },
+    ...other.evidence.map(({ action }) => ({ message: `  ${action}` })),
+  ]);
+  const last = evidence.length - 1;
+  return new Violation(breach.expected, breach.seen, {
+    message: `${breach.message}. ${frequency(first)}${note}`,
+    steps: evidence.map((step, index) =>
+      index === last && breach.request ? { ...step, output: `on ${breach.request}` } : step,
+    ),
+    findings: findings.length > 0 ? findings : undefined,
+    log,
+    rerunOptions: file === undefined ? undefined : { explore: null, replayDir: null, replay: file },
+  });
+}
+
+export function judge(
+  rule: Rule,
+  campaign: Campaign,
+  settings: ExploreSettings,
+  signal: AbortSignal,
+): string {
+  if (campaign.refusal) throw rule === 'calls-succeed' ? campaign.refusal : blockedBy(idOf('calls-succeed'));
+  const [first, ...others] = campaign.failures
+    .filter(({ breach }) => breach.rule === rule)
+    .sort((a, b) => Number(b.reproduced > 0) - Number(a.reproduced > 0) || a.steps.length - b.steps.length);
+  if (first) throw violationOf([first, ...others], settings);
+  signal.throwIfAborted();
+  const why = campaign.unchecked(rule);
+  if (why === undefined) return campaign.extent;
+  throw why === 'by chance' ? notApplicable('no sequence came to put this rule to the test') : why;
+}

@@ -1,0 +1,82 @@
+import { pollUntil } from '../../../harness/support/wait.js';
+import type { CsiContext } from '../context.js';
+import { uniqueName } from '../fixtures/names.js';
+import type { Abilities } from './abilities.js';
+import { Breach, type Rule } from './breach.js';
+import { Folders } from './folders.js';
+import { Model } from './model.js';
+import type { Pace } from './pace.js';
+import type { Tally } from './tally.js';
+
+/** What lasts from one sequence to the next. */
+export interface Setting {
+  abilities: Abilities;
+  pace: Pace;
+  tally: Tally;
+}
+
+/** What the steps of one run of a sequence work with. */
+export class World {
+  readonly model = new Model();
+  /** The start of each name that this run gives. */
+  readonly prefix = uniqueName();
+  readonly abilities: Abilities;
+  readonly pace: Pace;
+  readonly tally: Tally;
+  readonly folders: Folders;
+  /** The target paths that have been looked at since they were unpublished. */
+  readonly clearedPaths = new Set<string>();
+  /** The calls and file operations of the step under way, in brief. */
+  trace: string[] = [];
+  /** Whether a call has been cut short or doubled. It may still be at work, and get in the way for a while. */
+  disturbed = false;
+
+  constructor(
+    readonly t: CsiContext,
+    defer: CsiContext['defer'],
+    setting: Setting,
+    /** Takes a breach after which the model still holds, so that the sequence goes on. */
+    readonly note: (breach: Breach) => void,
+  ) {
+    ({ abilities: this.abilities, pace: this.pace, tally: this.tally } = setting);
+    this.folders = new Folders(t, defer);
+  }
+
+  /** Counts a check, and throws if it fails. */
+  check(holds: boolean, rule: Rule, symptom: string, expected: string, seen: string): void {
+    this.tally.checked.add(rule);
+    if (!holds) throw new Breach(rule, symptom, expected, seen);
+  }
+
+  /** Repeats `attempt` until it passes, or until its breach has lasted long enough to count. */
+  async patiently<Outcome>(
+    attempt: () => Promise<Outcome>,
+    isFinal: (breach: Breach) => boolean = () => false,
+  ): Promise<Outcome> {
+    const start = performance.now();
+    const tryOnce = async (): Promise<{ outcome: Outcome } | undefined> => {
+      const begun = performance.now();
+      try {
+        return { outcome: await attempt() };
+      } catch (error) {
+        const mayPass = error instanceof Breach && error.rule !== 'stays-up' && !isFinal(error);
+        if (mayPass && begun - start < this.pace.patienceMs(error)) return undefined;
+        throw error;
+      }
+    };
+    return (await pollUntil(tryOnce, { timeoutMs: Infinity, signal: this.t.signal, slowestMs: 250 }))!
+      .outcome;
+  }
+
+  /** Runs checks whose failure leaves the model right. Returns whether they passed. */
+  async aside(checks: () => unknown): Promise<boolean> {
+    try {
+      await checks();
+      return true;
+    } catch (error) {
+      if (!(error instanceof Breach) || error.rule === 'stays-up' || error.stalls) throw error;
+      this.note(error);
+      return false;
+    }
+  }
+}
