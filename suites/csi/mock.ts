@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { defectDescriptions, variationsFor } from '../../fakes/csi-driver/defects/index.js';
+import { sequenceDefects } from '../../fakes/csi-driver/defects/sequences.js';
 import {
   MOCK_TOKEN,
   NODE_IDS,
@@ -22,7 +23,9 @@ function secretsFile(folder: string, name: string, token: string): string {
 
 /** The mock driver, with the options that its user would give. */
 export const mock: Mock<CsiSettings> = {
-  defects: defectDescriptions,
+  defects: Object.fromEntries(
+    Object.entries(defectDescriptions).filter(([name]) => !(name in sequenceDefects)),
+  ),
   variations,
   defectTimeoutMs: 6000,
   settings(choice, scratch) {

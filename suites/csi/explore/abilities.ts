@@ -25,7 +25,9 @@ export interface Repertoire {
 
 export interface Abilities extends Repertoire {
   usage: Usage;
+  /** What is asked for a usual volume, and what it then has. */
   size: bigint;
+  capacity: bigint;
   sharedModes: Partial<Record<AccessType, AccessMode>>;
   /** Why volumes cannot be published, or looked into, if they cannot. */
   noNode?: Skip;
@@ -165,6 +167,7 @@ export async function survey(t: CsiContext): Promise<Abilities> {
     lacking,
     usage,
     size: borrows ? 0n : (await t.volumes.defaults()).size,
+    capacity: volume.size,
     types: types.map((type) => ({ type, shareable: sharedModes[type] !== undefined })),
     sharedModes,
     mostVolumes: Math.min(MOST_VOLUMES, settings.volumeId?.length ?? Infinity),

@@ -1,4 +1,5 @@
 // `--explore` and `--replay`. The first scenario runs the sequences, and each reports on its own rule.
+import { sequenceDefects } from '../../../fakes/csi-driver/defects/sequences.js';
 import type { Scenario } from '../../../harness/model/scenario.js';
 import type { Mode } from '../../../harness/model/suite.js';
 import type { CsiContext } from '../context.js';
@@ -39,9 +40,7 @@ export const explore: Mode<ExploreSettings, ExploreContext> = {
   timeoutMs: 30_000,
   mock: {
     ...mock,
-    defects: Object.fromEntries(
-      scenarios.flatMap(({ catches }) => catches.map((name) => [name, mock.defects[name]!])),
-    ),
+    defects: Object.fromEntries(Object.entries(sequenceDefects).map(([name, { about }]) => [name, about])),
     async settings(choice, scratch) {
       const awaited = rules.filter((rule) =>
         RULES[rule].catches.some((name) => choice.defects.includes(name)),

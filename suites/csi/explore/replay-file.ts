@@ -100,7 +100,7 @@ class Reader {
     if (isRecord(value.fault)) {
       const { kind } = value.fault as Partial<Fault>;
       this.fields({ kind }, [...at, 'fault'], FAULT_FIELDS, ['kind'], []);
-      const keys = cutsShort(kind) ? ['at', ...(canBeUndone(action) && kind !== 'drop' ? ['undo'] : [])] : [];
+      const keys = cutsShort(kind) ? ['at', ...(canBeUndone(action, kind) ? ['undo'] : [])] : [];
       this.fields(value.fault, [...at, 'fault'], FAULT_FIELDS, ['kind'], keys);
     }
     return value as unknown as Step;

@@ -41,6 +41,7 @@ function milder(step: Step): Step[][] {
   return [
     ...(fault.kind === 'repeat' ? [] : [[{ ...step, fault: { kind: 'repeat' as const } }]]),
     ...(fault.kind === 'kill' ? [[plain, { do: 'restart' as const }]] : []),
+    ...(fault.undo ? [[{ ...step, fault: { kind: fault.kind, at: fault.at } }]] : []),
     [plain],
   ];
 }

@@ -131,8 +131,12 @@ export const ACTIONS = Object.keys(FORMS) as Action[];
 export const takes = (action: Action, field: Field): boolean =>
   [FORMS[action].required, FORMS[action].optional].some((fields: Field[]) => fields.includes(field));
 
-/** The calls that have a negation for which the orchestrator needs no reply. */
-export const canBeUndone = (action: Action): boolean => /^(attach|stage|publish)$/.test(action);
+/**
+ * Whether the negation may follow in place of the retry. It needs no reply for these calls. After a dropped
+ * connection, though, nothing tells whether the call is yet to begin, and so to overtake it.
+ */
+export const canBeUndone = (action: Action, kind: FaultKind | undefined): boolean =>
+  /^(attach|stage|publish)$/.test(action) && (kind === 'cancel' || kind === 'kill');
 
 export const makesVolume = (action: Action): boolean => /^(create|clone|restore)$/.test(action);
 export const makesSnapshot = (action: Action): boolean => /^snapshot(-group)?$/.test(action);

@@ -20,7 +20,7 @@ const idIn = ({ volume }: Response<'CreateVolume'>): string | undefined => volum
 /** Twice the size, so that a file system's overhead hides nothing. */
 function doubled(w: World, size: bigint): bigint {
   const { expandSize } = w.t.settings;
-  const most = expandSize === undefined ? MOST_GROWTH * w.abilities.size : BigInt(expandSize);
+  const most = expandSize === undefined ? MOST_GROWTH * w.abilities.capacity : BigInt(expandSize);
   return 2n * size <= most ? 2n * size : size > most ? size : most;
 }
 
@@ -60,7 +60,7 @@ interface Origin {
 async function provision(w: World, step: Step, usage: Usage, origin?: Origin): Promise<void> {
   const name = step.volume!;
   const least = origin?.original.size ?? w.abilities.size;
-  const size = step.larger ? doubled(w, least) : least;
+  const size = step.larger ? doubled(w, origin ? least : w.abilities.capacity) : least;
   const request = {
     ...createRequest(w.t, { usage, size }),
     name: `${w.prefix}-${name.toLowerCase()}`,
@@ -95,7 +95,7 @@ async function provision(w: World, step: Step, usage: Usage, origin?: Origin): P
     w,
     name,
     new TestVolume(w.t, reply.volume!, usage, request),
-    origin && { content, family, fillsSize, unreadCopyOf: origin.name, grown: size > w.abilities.size },
+    origin && { content, family, fillsSize, unreadCopyOf: origin.name, grown: size > w.abilities.capacity },
   );
   await w.aside(() =>
     w.check(

@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import { kubeproof, withoutRoot } from '../../support/cli.js';
 import { testOwnMock } from '../../support/selftest.js';
 
-testOwnMock('csi', { skip: withoutRoot });
+testOwnMock('csi:driver', { skip: withoutRoot });
 
 test(
   'a broken basic step fails its own scenario, and none of those that build on it',
@@ -19,7 +19,7 @@ test(
     ];
     const { code, stdout } = await kubeproof([
       'selftest',
-      'csi',
+      'csi:driver',
       '--cascade',
       ...defects.map((name) => `--defect=${name}`),
     ]);
