@@ -33,6 +33,7 @@ const admit: Layer = ({ rpc, request, mock }, next) => {
   mock.refuse(!implementsRpc(mock.features, service, rpc), 'UNIMPLEMENTED', `${rpc} is not implemented`);
   mock.refuse(service !== 'Identity' && !isReady(mock), 'INTERNAL', 'the driver is still starting');
   for (const field of REQUIRED_FIELDS[rpc] ?? []) {
+    if (field === 'sourceId' && mock.is('particular')) continue;
     mock.refuse(
       lacks(request, field),
       'INVALID_ARGUMENT',

@@ -14,6 +14,9 @@ export const variations = {
   'queues-calls': 'makes concurrent calls wait, and refuses a malformed ID as an invalid argument',
   cautious:
     'keeps a volume that has snapshots and a snapshot that has volumes, expands only offline, and restores only at the same size',
+  'read-only': 'is node-only, and refuses to publish without the readonly flag',
+  particular:
+    'insists on a preferred topology and a publish context before all else, and looks up a source whose ID is empty',
   'needs-secrets': 'checks a token in every call that has secrets',
   'from-the-future':
     'has a name that starts with a digit, unknown capabilities, a strict HTTP/2 server, and refuses unknown secrets',

@@ -1,4 +1,4 @@
-// A gRPC client straight on node:http2. A library client retries on its own, and turns a reset stream, a dead
+// A gRPC client on our own frame layer. A library client retries on its own, and turns a reset stream, a dead
 // socket and a malformed reply into status codes, where we must tell them from what the target really said.
 import {
   create,
@@ -8,8 +8,9 @@ import {
   type MessageInitShape,
   type MessageShape,
 } from '@bufbuild/protobuf';
-import { connect, constants, type ClientHttp2Session, type IncomingHttpHeaders } from 'node:http2';
-import { connect as connectSocket } from 'node:net';
+import { connect } from 'node:net';
+import { ClientConnection, type ClientRequest, type Interruption } from '../http2/client.js';
+import type { Header } from '../http2/hpack.js';
 import { messageOf } from '../model/outcomes.js';
 import { formatDuration } from '../options/units.js';
 import type { Deadline } from '../support/wait.js';
@@ -28,9 +29,9 @@ export interface Answer<Message> {
   messages: Message[];
 }
 
-/** It did not. `refused` is a reset stream or a GOAWAY, and `dropped` a connection that just ended. */
+/** It did not. */
 export interface Breakdown {
-  broken: 'unreachable' | 'dropped' | 'refused' | 'timeout' | 'garbage';
+  broken: Interruption['broken'] | 'timeout';
   message: string;
 }
 
@@ -45,22 +46,9 @@ export interface CallOptions extends Deadline {
   headers?: Record<string, string | undefined>;
 }
 
-const H2_ERRORS = Object.entries(constants).filter(([name]) =>
-  /^NGHTTP2_(\w+_ERROR|REFUSED_STREAM|CANCEL|STREAM_CLOSED|ENHANCE_YOUR_CALM)$/.test(name),
-);
-const h2ErrorName = (code: number): string =>
-  H2_ERRORS.find(([, value]) => value === code)?.[0].slice(8) ?? `error ${code}`;
-
-interface Connection {
-  session: ClientHttp2Session;
-  established: boolean;
-  error?: Error;
-  goAwayCode?: number;
-}
-
 function decode<Method extends DescMethod>(
   method: Method,
-  headers: IncomingHttpHeaders,
+  headers: Record<string, string | undefined>,
   body: Buffer,
 ): Reply<Method> {
   const garbage = (message: string): Breakdown => ({ broken: 'garbage', message });
@@ -83,26 +71,15 @@ function decode<Method extends DescMethod>(
   const details = headers['grpc-status-details-bin'];
   return {
     code,
-    message: decodeStatusMessage(String(headers['grpc-message'] ?? '')),
-    details: details === undefined ? undefined : Buffer.from(String(details), 'base64'),
+    message: decodeStatusMessage(headers['grpc-message'] ?? ''),
+    details: details === undefined ? undefined : Buffer.from(details, 'base64'),
     messages,
   };
 }
 
-function breakdownOf({ established, error, goAwayCode, session }: Connection, resetCode: number): Breakdown {
-  if (!established) return { broken: 'unreachable', message: error?.message ?? 'no connection' };
-  if (goAwayCode) return { broken: 'refused', message: `GOAWAY with ${h2ErrorName(goAwayCode)}` };
-  if (error?.message.includes('Protocol error') || error?.message.includes('bad client magic')) {
-    return { broken: 'garbage', message: 'bytes that are not HTTP/2' };
-  }
-  if (session.destroyed || session.closed)
-    return { broken: 'dropped', message: 'the connection closed before the reply' };
-  return { broken: 'refused', message: `RST_STREAM with ${h2ErrorName(resetCode)}` };
-}
-
 /** One connection to an endpoint, made at the first call and again after it ends. */
 export class GrpcChannel {
-  #connection?: Connection;
+  #connection?: ClientConnection;
 
   /** `authority` is sent as it is, valid or not. */
   constructor(
@@ -110,48 +87,43 @@ export class GrpcChannel {
     readonly authority = 'localhost',
   ) {}
 
-  #connect(): Connection {
-    const known = this.#connection;
-    if (known && !known.session.closed && !known.session.destroyed) return known;
-    const session = connect('http://localhost', {
-      createConnection: () => connectSocket({ ...this.endpoint, noDelay: true }),
-    });
-    const connection: Connection = { session, established: false };
-    session.on('connect', () => (connection.established = true));
-    session.on('error', (error: Error) => (connection.error = error));
-    session.on('goaway', (code) => (connection.goAwayCode = code));
-    return (this.#connection = connection);
+  #headersFor(method: DescMethod, { timeoutMs, headers }: CallOptions): Header[] {
+    const all: Record<string, string | undefined> = {
+      ':method': 'POST',
+      ':scheme': 'http',
+      ':path': pathOf(method),
+      ':authority': Buffer.from(this.authority).toString('latin1'),
+      'content-type': 'application/grpc',
+      'user-agent': 'kubeproof',
+      te: 'trailers',
+      // A little later than our own, so that a hang ends here and not as the server's DEADLINE_EXCEEDED.
+      'grpc-timeout': `${Math.ceil(timeoutMs / 1000) + 1}S`,
+      ...headers,
+    };
+    return Object.entries(all).filter((header): header is Header => header[1] !== undefined);
   }
 
   /** Sends a request and reads the whole reply. It rejects only when the signal aborts, which cancels the call. */
   call<Method extends DescMethod>(
     method: Method,
-    request: MessageInitShape<Method['input']>,
+    message: MessageInitShape<Method['input']>,
     options: CallOptions,
   ): Promise<Reply<Method>> {
     const { timeoutMs, signal, onSent, mostBytes = LARGEST_BODY_BYTES } = options;
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted();
-      const payload = frameMessage(toBinary(method.input, create<Method['input']>(method.input, request)));
-      const connection = this.#connect();
-      const stream = connection.session.request({
-        ':method': 'POST',
-        ':path': pathOf(method),
-        ':authority': this.authority,
-        'content-type': 'application/grpc',
-        'user-agent': 'kubeproof',
-        te: 'trailers',
-        // A little later than our own, so that a hang ends here and not as the server's DEADLINE_EXCEEDED.
-        'grpc-timeout': `${Math.ceil(timeoutMs / 1000) + 1}S`,
-        ...options.headers,
-      });
+      const body = frameMessage(toBinary(method.input, create<Method['input']>(method.input, message)));
+      if (!this.#connection?.takesRequests)
+        this.#connection = new ClientConnection(connect({ ...this.endpoint, noDelay: true }));
+      const connection = this.#connection;
       const chunks: Buffer[] = [];
-      let headers: IncomingHttpHeaders | undefined;
+      const fields: Header[] = [];
       let length = 0;
+
       const settle = (reply?: Reply<Method>): void => {
         clearTimeout(timer);
         signal?.removeEventListener('abort', abort);
-        if (!stream.closed) stream.close(constants.NGHTTP2_CANCEL);
+        connection.cancel(request);
         if (reply) resolve(reply);
         else reject(signal?.reason);
       };
@@ -160,32 +132,26 @@ export class GrpcChannel {
         () => settle({ broken: 'timeout', message: `no reply within ${formatDuration(timeoutMs)}` }),
         timeoutMs,
       );
+      const request: ClientRequest = {
+        headers: this.#headersFor(method, options),
+        body,
+        onSent,
+        onHeaders: (headers) => fields.push(...headers.filter(([name]) => /^(grpc-|:status$)/.test(name))),
+        onData(chunk) {
+          chunks.push(chunk);
+          if ((length += chunk.length) > mostBytes)
+            settle({ broken: 'garbage', message: `a reply that had not ended after ${mostBytes} bytes` });
+        },
+        onEnd: (interruption) =>
+          settle(interruption ?? decode(method, Object.fromEntries(fields), Buffer.concat(chunks))),
+      };
       signal?.addEventListener('abort', abort);
-
-      stream.on('response', (received) => (headers = received));
-      stream.on('trailers', (received: IncomingHttpHeaders) => (headers = { ...headers, ...received }));
-      stream.on('data', (chunk: Buffer) => {
-        length += chunk.length;
-        if (length <= mostBytes) chunks.push(chunk);
-        else settle({ broken: 'garbage', message: `a reply that had not ended after ${mostBytes} bytes` });
-      });
-      stream.on(
-        'error',
-        (error: Error) => (connection.error ??= connection.session.destroyed ? error : undefined),
-      );
-      stream.on('close', () => {
-        const whole =
-          headers && ('grpc-status' in headers || (!stream.rstCode && !connection.session.destroyed));
-        if (headers && whole) settle(decode(method, headers, Buffer.concat(chunks)));
-        // The session learns why it ended only after its streams do.
-        else setImmediate(() => settle(breakdownOf(connection, stream.rstCode)));
-      });
-      stream.end(payload, onSent);
+      connection.send(request);
     });
   }
 
   /** Drops the connection, with any calls on it. */
   close(): void {
-    this.#connection?.session.destroy();
+    this.#connection?.drop();
   }
 }

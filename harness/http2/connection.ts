@@ -9,7 +9,6 @@ import {
   errorNumber,
   FLAG,
   FrameReader,
-  LARGEST_FRAME_BYTES,
   LARGEST_WINDOW,
   PREFACE,
   SETTING,
@@ -104,7 +103,8 @@ export class ServerConnection {
       case 'RST_STREAM':
         return this.#streams.close(stream);
       case 'SETTINGS':
-        return flags & FLAG.ACK ? undefined : this.#applySettings(payload);
+        if (!(flags & FLAG.ACK)) this.#outbox.applySettings(payload);
+        return;
       case 'PING':
         return flags & FLAG.ACK ? undefined : this.#outbox.send('PING', 0, payload, FLAG.ACK);
       case 'WINDOW_UPDATE':
@@ -119,18 +119,6 @@ export class ServerConnection {
     if (this.#unreturnedBytes < RECEIVE_WINDOW / 2) return;
     this.#outbox.send('WINDOW_UPDATE', 0, words(this.#unreturnedBytes));
     this.#unreturnedBytes = 0;
-  }
-
-  #applySettings(payload: Buffer): void {
-    for (let offset = 0; offset < payload.length; offset += 6) {
-      const [id, value] = [payload.readUInt16BE(offset), payload.readUInt32BE(offset + 2)];
-      const outOfRange =
-        (id === SETTING.ENABLE_PUSH && value > 1) ||
-        (id === SETTING.MAX_FRAME_SIZE && (value < LARGEST_FRAME_BYTES || value >= 2 ** 24));
-      if (outOfRange) throw new ConnectionError('PROTOCOL_ERROR', `the value ${value} for setting ${id}`);
-      if (id === SETTING.INITIAL_WINDOW_SIZE) this.#outbox.setInitialWindow(value);
-    }
-    this.#outbox.send('SETTINGS', 0, Buffer.alloc(0), FLAG.ACK);
   }
 
   #widen(stream: number, bytes: number): void {

@@ -6,8 +6,10 @@ import { LIMITS } from './limits.js';
 
 export type Header = [name: string, value: string];
 
-const TABLE_BYTES = 4096;
+export const TABLE_BYTES = 4096;
 const FIELD_OVERHEAD = 32;
+/** A table size update to 0. */
+const NO_TABLE = '\x20';
 const KINDS = ['indexed', 'added', 'size-update', 'never-indexed'] as const;
 
 export const valueOf = (headers: readonly Header[], name: string): string | undefined =>
@@ -71,8 +73,8 @@ function withLength(text: string): string {
   return String.fromCharCode(...bytes, rest) + text;
 }
 
-/** Plain literals, valid or not. They use no table, so blocks may be sent in any order. */
-export function encodeHeaders(headers: readonly Header[]): Buffer {
+/** Plain literals, valid or not. They use no table, but a peer that has shrunk its own must be told so. */
+export function encodeHeaders(headers: readonly Header[], tableShrank = false): Buffer {
   const fields = headers.map(([name, value]) => `\0${withLength(name)}${withLength(value)}`);
-  return Buffer.from(fields.join(''), 'latin1');
+  return Buffer.from((tableShrank ? NO_TABLE : '') + fields.join(''), 'latin1');
 }

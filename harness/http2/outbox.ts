@@ -8,9 +8,10 @@ import {
   headerFrames,
   LARGEST_FRAME_BYTES,
   LARGEST_WINDOW,
+  SETTING,
   type Frame,
 } from './frames.js';
-import { encodeHeaders, type Header } from './hpack.js';
+import { encodeHeaders, TABLE_BYTES, type Header } from './hpack.js';
 import { LIMITS } from './limits.js';
 
 export interface Response {
@@ -30,6 +31,7 @@ export class Outbox {
   #window = DEFAULT_WINDOW;
   #initialWindow = DEFAULT_WINDOW;
   #queued: Buffer[] = [];
+  #tableShrank = false;
 
   constructor(
     private readonly socket: Duplex,
@@ -61,7 +63,7 @@ export class Outbox {
   }
 
   /** `onSent` is called when flow control has let the last frame go. */
-  respond(stream: number, { headers, body, trailers }: Response, onSent: () => void): void {
+  sendMessage(stream: number, { headers, body, trailers }: Response, onSent: () => void): void {
     const lane = this.#lanes.get(stream);
     if (!lane) return;
     this.#sendHeaders(stream, headers, !body?.length && !trailers);
@@ -83,8 +85,25 @@ export class Outbox {
     return true;
   }
 
-  /** Applies SETTINGS_INITIAL_WINDOW_SIZE, which moves the windows of open streams too, even below zero. */
-  setInitialWindow(bytes: number): void {
+  /** Applies and acknowledges the peer's SETTINGS, and returns them. */
+  applySettings(payload: Buffer): Map<number, number> {
+    const settings = new Map<number, number>();
+    for (let offset = 0; offset < payload.length; offset += 6) {
+      const [id, value] = [payload.readUInt16BE(offset), payload.readUInt32BE(offset + 2)];
+      const outOfRange =
+        (id === SETTING.ENABLE_PUSH && value > 1) ||
+        (id === SETTING.MAX_FRAME_SIZE && (value < LARGEST_FRAME_BYTES || value >= 2 ** 24));
+      if (outOfRange) throw new ConnectionError('PROTOCOL_ERROR', `the value ${value} for setting ${id}`);
+      if (id === SETTING.INITIAL_WINDOW_SIZE) this.#setInitialWindow(value);
+      if (id === SETTING.HEADER_TABLE_SIZE && value < TABLE_BYTES) this.#tableShrank = true;
+      settings.set(id, value);
+    }
+    this.send('SETTINGS', 0, Buffer.alloc(0), FLAG.ACK);
+    return settings;
+  }
+
+  /** It moves the windows of open streams too, even below zero. */
+  #setInitialWindow(bytes: number): void {
     const change = bytes - this.#initialWindow;
     this.#initialWindow = bytes;
     if (bytes > LARGEST_WINDOW || ![...this.#lanes.keys()].every((stream) => this.widen(stream, change)))
@@ -92,7 +111,9 @@ export class Outbox {
   }
 
   #sendHeaders(stream: number, headers: Header[], endStream: boolean): void {
-    for (const { type, payload, flags } of headerFrames(stream, encodeHeaders(headers), endStream))
+    const block = encodeHeaders(headers, this.#tableShrank);
+    this.#tableShrank = false;
+    for (const { type, payload, flags } of headerFrames(stream, block, endStream))
       this.send(type, stream, payload, flags);
   }
 

@@ -168,7 +168,7 @@ export class Streams {
     if (stream.answered) return;
     stream.answered = true;
     stream.cancellation = undefined;
-    this.outbox.respond(stream.id, response, () => {
+    this.outbox.sendMessage(stream.id, response, () => {
       if (!stream.ended) this.outbox.send('RST_STREAM', stream.id, words(errorNumber('NO_ERROR')));
       this.close(stream.id);
     });

@@ -55,11 +55,13 @@ export function mountsAt(path: string): MountEntry[] {
   return readMountTable().filter(({ target }) => target === real);
 }
 
-const CAP_SYS_ADMIN = 1n << 21n;
+const CAPABILITY_BITS = { SYS_ADMIN: 21n, SYS_RESOURCE: 24n };
 
 /** Whether this process has the capability that mounting takes. */
-export function mayMount(): boolean {
+export const mayMount = (): boolean => hasCapability('SYS_ADMIN');
+
+export function hasCapability(name: keyof typeof CAPABILITY_BITS): boolean {
   if (!existsSync('/proc/self/status')) return false;
   const [, effective = '0'] = /^CapEff:\s*(\w+)/m.exec(readFileSync('/proc/self/status', 'utf8')) ?? [];
-  return (BigInt(`0x${effective}`) & CAP_SYS_ADMIN) !== 0n;
+  return (BigInt(`0x${effective}`) & (1n << CAPABILITY_BITS[name])) !== 0n;
 }

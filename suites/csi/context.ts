@@ -42,6 +42,9 @@ export interface Shared {
   /** The calls that have answered "not now" up to a deadline. */
   stalled: Set<Rpc>;
   defaults?: { by: string; found: Promise<Defaults> };
+  learnt: { lentVolumesAreReadOnly: boolean };
+  /** The scenarios that began last. */
+  recent: string[];
 }
 
 /** What a CSI scenario works with. */
@@ -69,7 +72,16 @@ export interface CsiContext extends ScenarioTools {
 /** The share of `--timeout` that a backend gets to catch up. */
 const LAG_SHARE = 1 / 15;
 
-export function createContext(shared: Shared, profile: Profile, tools: ScenarioTools): CsiContext {
+const KEPT_RECENT = 12;
+
+export function createContext(shared: Shared, profile: Profile, lent: ScenarioTools): CsiContext {
+  /** The steps of the latest attempt of `eventually`. Those of earlier ones would crowd out the set-up. */
+  let heldSteps: Parameters<ScenarioTools['step']>[0][] | undefined;
+  const tools: ScenarioTools = {
+    ...lent,
+    step: (record) => (heldSteps ? void heldSteps.push(record) : lent.step(record)),
+  };
+  shared.recent = [...shared.recent, tools.id].slice(-KEPT_RECENT);
   const csi = new Caller(shared, tools);
   const folders = new UndoStack();
   shared.running.add(tools.id);
@@ -118,8 +130,9 @@ export function createContext(shared: Shared, profile: Profile, tools: ScenarioT
     },
     async eventually(attempt) {
       let last: unknown;
-      const tryOnce = (): Promise<{ outcome: Awaited<ReturnType<typeof attempt>> } | false> =>
-        attempt().then(
+      const tryOnce = (): Promise<{ outcome: Awaited<ReturnType<typeof attempt>> } | false> => {
+        heldSteps = [];
+        return attempt().then(
           (outcome) => ({ outcome: outcome as Awaited<typeof outcome> }),
           (error: unknown) => {
             if (!(error instanceof Violation) || error.details.fatal) throw error;
@@ -127,10 +140,14 @@ export function createContext(shared: Shared, profile: Profile, tools: ScenarioT
             return false;
           },
         );
+      };
       const held = await pollUntil(tryOnce, {
         timeoutMs: shared.run.timeoutMs * LAG_SHARE,
         signal: tools.signal,
         slowestMs: 500,
+      }).finally(() => {
+        heldSteps?.forEach(lent.step);
+        heldSteps = undefined;
       });
       if (!held) throw last;
       return held.outcome;

@@ -6,7 +6,7 @@ import type { CsiSettings } from './options.js';
 import { registrationScenarios } from './registration/scenarios.js';
 import { SANITY_SCENARIOS } from './sanity-specs.js';
 import { attachScenarios } from './scenarios/attaching.js';
-import { capabilityScenarios } from './scenarios/capability-conflicts.js';
+import { capabilityScenarios, validationScenarios } from './scenarios/capability-conflicts.js';
 import { capacityScenarios } from './scenarios/capacity.js';
 import { createVolumeScenarios, modifyScenarios } from './scenarios/create-volume.js';
 import { dataScenarios } from './scenarios/data.js';
@@ -40,6 +40,7 @@ import { openSession } from './session.js';
 const scenarios = [
   ...identityScenarios,
   ...lifecycleScenarios,
+  ...validationScenarios,
   ...idempotencyScenarios,
   ...listingScenarios,
   ...unknownIdScenarios,

@@ -50,7 +50,7 @@ export const options = {
     'controllerendpoint',
     text('ADDR', 'where the controller listens, if apart from the node'),
   ),
-  profile: choice(['sanity'], 'run only what csi-sanity checks'),
+  profile: choice(['sanity'], "run only the rules that csi-sanity's specs are about"),
   spec: {
     ...version,
     placeholder: 'VERSION',

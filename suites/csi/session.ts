@@ -92,6 +92,8 @@ async function share(settings: CsiSettings, run: RunTools, driver: Driver): Prom
     running,
     explainedCrashes: new Set(),
     stalled: new Set(),
+    learnt: { lentVolumesAreReadOnly: false },
+    recent: [],
   };
 }
 

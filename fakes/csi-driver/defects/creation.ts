@@ -1,5 +1,6 @@
 // Defects of CreateVolume.
 import { randomUUID } from 'node:crypto';
+import { existsSync, writeFileSync } from 'node:fs';
 import { create } from '@bufbuild/protobuf';
 import { AccessMode, type ReceivedRequest } from '../../../harness/protocol/csi.js';
 import { CapacityRangeSchema } from '../../../harness/protocol/generated/csi_pb.js';
@@ -33,6 +34,21 @@ export const creationDefects: Defects = {
     'CreateVolume',
     'answers CreateVolume with bytes that are no message',
     () => Uint8Array.of(0x0a, 0xff, 0x01),
+  ),
+  'create-fails-on-block': fails(
+    'CreateVolume',
+    'answers UNKNOWN to a request for a block volume',
+    ({ volumeCapabilities }) => volumeCapabilities.some(isBlock),
+    'UNKNOWN',
+  ),
+  'odd-name-wrecks-state': before(
+    'CreateVolume',
+    'makes no more volumes after one with a space in its name',
+    ({ name }, mock) => {
+      const marker = `${mock.store.file}.wrecked`;
+      mock.refuse(existsSync(marker), 'INTERNAL', 'the list of volumes cannot be parsed');
+      if (name.includes(' ')) writeFileSync(marker, '');
+    },
   ),
   'create-makes-second-volume': before(
     'CreateVolume',

@@ -30,5 +30,6 @@ export const defectDescriptions: Record<string, string> = Object.fromEntries(
 
 /** The chosen variations, and those that the chosen defects need. */
 export function variationsFor(choice: MockChoice): string[] {
-  return [...choice.variations, ...choice.defects.flatMap((name) => defects[name]?.with ?? [])];
+  const implied = choice.variations.includes('read-only') ? ['node-only'] : [];
+  return [...choice.variations, ...implied, ...choice.defects.flatMap((name) => defects[name]?.with ?? [])];
 }

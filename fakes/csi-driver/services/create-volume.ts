@@ -40,6 +40,11 @@ function validate(mock: Mock, request: Request): void {
     'a capability is not supported',
     unknownMode ? overlookedBy : undefined,
   );
+  mock.refuse(
+    mock.is('particular') && request.accessibilityRequirements?.preferred.length === 0,
+    'INVALID_ARGUMENT',
+    'no topology is preferred',
+  );
   const { least, most } = rangeOf(request.capacityRange);
   mock.refuse(least < 0 || most < 0, 'INVALID_ARGUMENT', 'a size is negative');
   mock.refuse(least > most, 'INVALID_ARGUMENT', 'the required size is above the limit');

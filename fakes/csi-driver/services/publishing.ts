@@ -69,6 +69,12 @@ export function removeTarget(path: string): void {
 export const publishingHandlers: Handlers = {
   async NodePublishVolume(request, mock) {
     const { targetPath, stagingTargetPath, readonly } = request;
+    mock.refuse(mock.is('read-only') && !readonly, 'INVALID_ARGUMENT', 'readonly must be set');
+    mock.refuse(
+      mock.is('particular') && !request.publishContext.device,
+      'INVALID_ARGUMENT',
+      'the publish context names no device',
+    );
     const volume = mock.volume(request.volumeId);
     const capability = fingerprint(request.volumeCapability);
     requireAttached(mock, volume, request.publishContext);

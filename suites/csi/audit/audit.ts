@@ -1,7 +1,7 @@
 // Keeps what the rules for every reply found during the run, for their scenarios to report at its end.
 import { BinaryReader } from '@bufbuild/protobuf/wire';
 import type { StepRecord } from '../../../harness/model/scenario.js';
-import { CSI_METHODS } from '../../../harness/protocol/csi.js';
+import { CSI_METHODS, type Request } from '../../../harness/protocol/csi.js';
 import { stepOf, type AnyAnswer, type Exchange } from '../client/exchange.js';
 import type { Keyring } from '../client/secrets.js';
 import type { SpecVersion } from '../options.js';
@@ -48,6 +48,7 @@ function hasDetails(status: Buffer): boolean {
 export class Audit {
   readonly #sightings = new Map<AuditRule, Map<string, Sighting>>();
   readonly #memory = new Memory();
+  readonly #sentNegatives = new Set<string>();
   replies = 0;
 
   constructor(
@@ -68,12 +69,17 @@ export class Audit {
   inspect(exchange: Exchange, answer: AnyAnswer): void {
     const { rpc, scenario } = exchange;
     this.replies++;
-    const flag: Flag = (rule, what) =>
+    const { requiredBytes = 0n } = (exchange.request as Request<'CreateVolume'>).capacityRange ?? {};
+    if (requiredBytes < 0n) this.#sentNegatives.add(String(requiredBytes));
+    const flag: Flag = (rule, what) => {
+      // A negative size that we sent ourselves has a scenario of its own, and may stay in lists for a while.
+      if (rule === 'negative' && this.#sentNegatives.has(what.split(' ').at(-1)!)) return;
       this.note(rule, `${rpc} ${what.split(' ')[0]}`, () => ({
         message: `${rpc}: ${what}`,
         scenarios: [scenario],
         step: stepOf(exchange),
       }));
+    };
     const scan = (where: string, text: string): void => {
       const key = this.keyring.leakIn(text);
       if (key !== undefined) flag('secret-in-reply', `${where} holds the secret '${key}'`);
@@ -99,7 +105,7 @@ export class Audit {
     const key = this.keyring.leakIn(logLine);
     if (key !== undefined)
       this.note('secret-in-log', key, () => ({
-        message: `a log line holds the secret '${key}'`,
+        message: `a log line with the secret '${key}'`,
         scenarios,
         logLine,
       }));

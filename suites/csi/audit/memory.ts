@@ -93,10 +93,18 @@ export class Memory {
       group_snapshot_id: groupSnapshotId !== known.groupSnapshotId,
     };
     for (const [field, differs] of Object.entries(differences)) {
-      if (differs) flag('snapshot-changed', `${field} of ${snapshotId} is not what its creation said`);
+      const [was, is] = [known, snapshot].map((one) => String(factsOf(one)[field]));
+      if (differs) flag('snapshot-changed', `${field} of ${snapshotId} was '${was}' and is now '${is}'`);
     }
   }
 }
+
+const factsOf = (snapshot: Snapshot): Record<string, string | bigint | undefined> => ({
+  source_volume_id: snapshot.sourceVolumeId,
+  creation_time: snapshot.creationTime?.seconds,
+  size_bytes: snapshot.sizeBytes,
+  group_snapshot_id: snapshot.groupSnapshotId,
+});
 
 function seeGroup({ groupSnapshotId, snapshots, readyToUse }: VolumeGroupSnapshot, flag: Flag): void {
   const stranger = snapshots.find(

@@ -191,7 +191,8 @@ export class Caller {
   }
 
   /** Kills a launched driver and starts it again. It has to come up. */
-  async restartDriver({ keepSocket = false } = {}): Promise<void> {
+  async restartDriver({ keepSocket = false, emptyState = false } = {}): Promise<void> {
+    if (emptyState) this.shared.supervisor.driver.process?.abandonState();
     this.tools.step({ action: 'SIGKILL the driver, and start it again' });
     const failure = await this.shared.supervisor.restart(this.tools.id, { keepSocket });
     this.#life = this.shared.supervisor.life;

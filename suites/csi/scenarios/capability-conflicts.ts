@@ -68,6 +68,7 @@ async function refusesOrDelivers(
   request: object,
   refusals: Code[],
 ): Promise<void> {
+  await t.after(Owner.otherType);
   const { code } = await t.csi.expect(rpc, request, [...refusals, 'OK'], 'for the other access type');
   if (code !== 'OK') return;
   check(
@@ -95,7 +96,7 @@ async function refusesLackedType(
   );
 }
 
-export const capabilityScenarios: CsiScenario[] = [
+const scenarios: CsiScenario[] = [
   ...section('ValidateVolumeCapabilities', [
     {
       id: CONFIRMS,
@@ -183,6 +184,7 @@ export const capabilityScenarios: CsiScenario[] = [
       title: 'A volume for both access types is refused, or works as either',
       catches: ['create-drops-second-access-type'],
       async run(t) {
+        await t.after(Owner.otherType);
         const { usage } = await t.volumes.defaults();
         const volumeCapabilities = [usage, { ...usage, type: otherType(usage.type) }].map(capabilityOf);
         const volume = await t.volumes.createUnless(['INVALID_ARGUMENT'], { volumeCapabilities });
@@ -318,3 +320,7 @@ export const capabilityScenarios: CsiScenario[] = [
     },
   ]),
 ];
+
+/** It comes early, so that a driver without the call is told so by this one. */
+export const validationScenarios = scenarios.filter(({ id }) => id === CONFIRMS);
+export const capabilityScenarios = scenarios.filter(({ id }) => id !== CONFIRMS);

@@ -9,6 +9,7 @@ import { Owner } from '../fixtures/owners.js';
 import type { TestVolume } from '../fixtures/volume.js';
 import { section, type CsiScenario } from '../scenario.js';
 
+const AT_LEAST = 'csi/create-volume/at-least-required';
 const NO_SUCH_PARAMETER = { 'kubeproof-no-such-parameter': 'true' };
 
 /** A refusal is fine. A volume has to be in the range, unless its size is unknown. */
@@ -17,8 +18,10 @@ async function checkRange(t: CsiContext, requiredBytes: bigint, limitBytes: bigi
     capacityRange: { requiredBytes, limitBytes },
   });
   const size = volume?.info.capacityBytes ?? 0n;
-  check(size <= 0n || size >= requiredBytes, `a capacity of at least ${requiredBytes} bytes`, String(size));
   check(size <= limitBytes || limitBytes === 0n, `a capacity of at most ${limitBytes} bytes`, String(size));
+  await t.unlessFailed(AT_LEAST, async () =>
+    check(size <= 0n || size >= requiredBytes, `a capacity of at least ${requiredBytes} bytes`, String(size)),
+  );
 }
 
 async function withKnownSize(t: CsiContext): Promise<TestVolume> {
@@ -38,7 +41,7 @@ export const createVolumeScenarios: CsiScenario[] = section('CreateVolume', [
     },
   },
   {
-    id: 'csi/create-volume/at-least-required',
+    id: AT_LEAST,
     title: 'A volume has at least the required size, also where that is not a round number',
     catches: ['create-rounds-down'],
     async run(t) {
@@ -53,6 +56,7 @@ export const createVolumeScenarios: CsiScenario[] = section('CreateVolume', [
     catches: ['create-rounds-past-limit'],
     async run(t) {
       const { size } = await t.volumes.create();
+      await checkRange(t, 0n, (await t.volumes.defaults()).size);
       await checkRange(t, size + 1n, size + 1n);
       await checkRange(t, size, size);
       await checkRange(t, 0n, size);
@@ -89,17 +93,19 @@ export const createVolumeScenarios: CsiScenario[] = section('CreateVolume', [
     id: 'csi/create-volume/huge-size',
     title: 'A request for 4 PiB is refused, or gets that much',
     catches: ['create-caps-size'],
-    async run({ csi, volumes }) {
+    async run({ csi, volumes, unlessFailed }) {
       const requiredBytes = 2n ** 52n;
       const { messages } = await csi.call(
         'CreateVolume',
         await volumes.request({ capacityRange: { requiredBytes } }),
       );
       const size = messages[0]?.volume?.capacityBytes ?? 0n;
-      check(
-        size === 0n || size >= requiredBytes,
-        `an error, or a capacity of at least ${requiredBytes} bytes`,
-        String(size),
+      await unlessFailed(AT_LEAST, async () =>
+        check(
+          size === 0n || size >= requiredBytes,
+          `an error, or a capacity of at least ${requiredBytes} bytes`,
+          String(size),
+        ),
       );
     },
   },
@@ -187,6 +193,9 @@ export const createVolumeScenarios: CsiScenario[] = section('CreateVolume', [
         capacityRange: { requiredBytes: 2n * size },
       });
       if (!large) throw needsOption('a --size that the driver can double');
+      await t.given(AT_LEAST, async () =>
+        check(large.size >= 2n * size, `a capacity of at least ${2n * size} bytes`, String(large.size)),
+      );
       const smaller = { ...large.request, capacityRange: { requiredBytes: size, limitBytes: size } };
       await t.csi.expect(
         'CreateVolume',
@@ -228,6 +237,27 @@ export const createVolumeScenarios: CsiScenario[] = section('CreateVolume', [
     },
   },
   {
+    id: 'csi/clone/not-supported',
+    title: 'A driver without CLONE_VOLUME refuses a volume as a source, and does not make an empty one',
+    alone: true,
+    catches: ['create-ignores-source'],
+    async run(t) {
+      if (t.profile.has('controller CLONE_VOLUME')) throw notApplicable('the driver clones');
+      const request = await t.volumes.request(t.volumes.copyRequest(await t.volumes.create()));
+      const { code, messages } = await t.csi.expect(
+        'CreateVolume',
+        request,
+        ['INVALID_ARGUMENT', 'OK'],
+        'for a source that it does not support',
+      );
+      check(
+        code !== 'OK' || messages[0]?.volume?.contentSource,
+        'INVALID_ARGUMENT for a source that the driver does not support',
+        'a volume with no content_source',
+      );
+    },
+  },
+  {
     id: 'csi/create-volume/failure-leaves-nothing',
     title: 'A refused creation leaves its name free',
     catches: ['failed-create-keeps-name'],
@@ -238,6 +268,7 @@ export const createVolumeScenarios: CsiScenario[] = section('CreateVolume', [
         ...request,
         volumeContentSource: { type: { case: 'snapshot' as const, value: { snapshotId } } },
       };
+      if (!t.profile.serves('CreateSnapshot')) await t.after('csi/clone/not-supported');
       for (const when of ['for a snapshot that does not exist', 'again for a snapshot that does not exist']) {
         await t.unlessFailed('csi/restore/unknown-source', () => t.csi.fails('CreateVolume', doomed, when));
       }

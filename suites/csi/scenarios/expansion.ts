@@ -69,7 +69,7 @@ const controllerRules: Rule[] = [
     id: 'csi/expand/never-shrinks',
     title: 'A request for less than the volume has leaves its size',
     catches: ['expand-shrinks'],
-    async run({ csi, volumes }) {
+    async run({ csi, volumes, unlessFailed }) {
       const volume = await volumes.create();
       const small = volume.size;
       await volume.expand();
@@ -77,7 +77,9 @@ const controllerRules: Rule[] = [
       // A driver that does not know its volumes' sizes can only echo the request.
       const shrunk =
         reply !== undefined && volume.info.capacityBytes > 0n && reply.capacityBytes < volume.size;
-      check(!shrunk, `a capacity of ${volume.size} bytes still`, String(reply?.capacityBytes));
+      await unlessFailed('csi/expand/shows-in-lists', async () =>
+        check(!shrunk, `the reply to give the volume's ${volume.size} bytes`, String(reply?.capacityBytes)),
+      );
     },
   },
   {
@@ -132,7 +134,7 @@ const controllerRules: Rule[] = [
     async run({ csi, volumes }) {
       await csi.expect(
         'ControllerExpandVolume',
-        (await volumes.create()).expandRequest(-1n),
+        (await volumes.create()).expandRequest(-(await volumes.defaults()).size),
         ['INVALID_ARGUMENT', 'OUT_OF_RANGE'],
         'for a negative size',
       );

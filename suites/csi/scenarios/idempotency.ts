@@ -8,6 +8,7 @@ import { Owner } from '../fixtures/owners.js';
 import { requestAbout, volumeReadyFor } from '../fixtures/requests.js';
 import { membersOf } from '../fixtures/snapshots.js';
 import { defectPrefix, section, type CsiScenario, type Rule } from '../scenario.js';
+import { csiSpec } from '../spec.js';
 
 const RACERS = 4;
 
@@ -41,7 +42,7 @@ const MUTATIONS: Mutation[] = [
   mutation({
     topic: 'attach',
     rpc: 'ControllerPublishVolume',
-    owners: [Owner.attach],
+    owners: [Owner.attach, Owner.detach],
     outcome: ({ publishContext }) => ({ publish_context: Object.fromEntries(sorted(publishContext)) }),
     catchesRepeat: ['attach-changes-context'],
   }),
@@ -193,6 +194,8 @@ function raced(entry: Mutation): Rule {
   const { topic, rpc, owners, mounts } = entry;
   return {
     id: `csi/${topic}/raced`,
+    level: 'should',
+    source: csiSpec('Concurrency'),
     title: `${RACERS} equal ${rpc} calls at once have the outcome of one`,
     about:
       'Any of the calls may be refused. The retry after them has to succeed, and to agree with those that did.',

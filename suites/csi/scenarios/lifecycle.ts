@@ -1,6 +1,7 @@
 // The plain path of a volume, one step a scenario. All other scenarios build on these.
 import { check, notApplicable, Skip, Violation } from '../../../harness/model/outcomes.js';
 import type { CsiContext } from '../context.js';
+import { otherType } from '../fixtures/capability.js';
 import { GIB } from '../fixtures/defaults.js';
 import { listVolumeIds } from '../fixtures/listing.js';
 import { Owner } from '../fixtures/owners.js';
@@ -86,6 +87,19 @@ const steps: CsiScenario[] = [
             'that the driver still knows it',
           );
         });
+      },
+    },
+  ]),
+  ...section('CreateVolume', [
+    {
+      id: Owner.otherType,
+      title: 'A volume of the other access type is made, or is INVALID_ARGUMENT',
+      catches: ['create-fails-on-block'],
+      async run({ volumes }) {
+        const type = otherType((await volumes.defaults()).usage.type);
+        const barred = volumes.barred(type);
+        if (barred) throw barred;
+        await volumes.createUnless(['INVALID_ARGUMENT', 'OUT_OF_RANGE', 'RESOURCE_EXHAUSTED'], {}, { type });
       },
     },
   ]),
@@ -193,6 +207,7 @@ const steps: CsiScenario[] = [
       title: 'The file or folder that the driver made at the target path is gone too',
       catches: ['unpublish-leaves-target'],
       async run(t) {
+        if (t.settings.noDataPath && !t.settings.checkPathCmd) throw t.node.blindness!;
         await t.after(Owner.unmounted);
         const publication = await (await t.volumes.any()).publish();
         if ((await t.node.kind(publication.path)) === 'nothing') {

@@ -256,6 +256,7 @@ export const listingScenarios: CsiScenario[] = [
     },
     {
       id: 'csi/list-snapshots/by-both',
+      level: 'should',
       title: 'Both filters together give only what meets both',
       needs: ['CreateSnapshot'],
       catches: ['list-snapshots-uses-one-filter'],

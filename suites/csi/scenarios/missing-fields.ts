@@ -83,6 +83,8 @@ export const missingFieldScenarios: CsiScenario[] = REQUIRED.flatMap(([topic, rp
         const accepted: Code[] = alsoLacking
           ? ['INVALID_ARGUMENT', 'FAILED_PRECONDITION']
           : ['INVALID_ARGUMENT'];
+        // An empty ID is also that of no source.
+        if (field === 'sourceId') accepted.push('NOT_FOUND');
         const refusal = (): Promise<unknown> =>
           t.csi.expect(rpc, request, accepted, `without its ${wordsOf(field)}`);
         await (rpc === 'GetSnapshot' ? t.unlessFailed('csi/get-snapshot/empty-request', refusal) : refusal());

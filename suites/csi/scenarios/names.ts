@@ -37,15 +37,19 @@ function rules(
   return KINDS.map(([kind, what, examples]) => ({
     id: `${topic}/name-${kind}`,
     title: `Names ${what} each make a ${noun} of their own, and find it again`,
-    catches: [`${noun}-name-${kind}-breaks`],
+    catches: [
+      `${noun}-name-${kind}-breaks`,
+      ...(noun === 'volume' && kind === 'with-spaces' ? ['odd-name-wrecks-state'] : []),
+    ],
     async run(t) {
       const make = await maker(t);
       const owners = new Map<string, string>();
       for (const name of examples(uniqueName())) {
         const creation = (): Promise<string> => make(name);
-        const id = await (name.length === NAME_BYTES
-          ? t.unlessFailed(`${topic}/name-longest`, creation)
-          : creation());
+        const id = await t.unlessFailed(
+          `${topic}/name-${name.length === NAME_BYTES ? 'longest' : /[._]/.test(name) ? 'with-punctuation' : kind}`,
+          creation,
+        );
         check(
           !owners.has(id),
           `a new ${noun} for the name '${name}'`,

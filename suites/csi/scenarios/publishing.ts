@@ -1,7 +1,7 @@
 import { check, machineLacks, notApplicable } from '../../../harness/model/outcomes.js';
 import type { Rpc } from '../../../harness/protocol/csi.js';
 import type { CsiContext } from '../context.js';
-import { isReaderOnly, type AccessType } from '../fixtures/capability.js';
+import type { AccessType } from '../fixtures/capability.js';
 import { Owner } from '../fixtures/owners.js';
 import type { Publication } from '../fixtures/publication.js';
 import { dataPath, section, type CsiScenario, type Rule } from '../scenario.js';
@@ -14,8 +14,9 @@ async function publishedWith(
   usage: { mountFlags?: string[]; mountGroup?: string },
 ): Promise<Publication> {
   await t.after(Owner.stage, Owner.publish);
-  const volume = await t.volumes.ofType('mount');
+  let volume = await t.volumes.ofType('mount');
   if (usage.mountFlags?.includes('ro')) await volume.fill('original');
+  else if (usage.mountFlags) volume = await t.volumes.supporting({ ...usage, type: 'mount' });
   volume.usage = { ...volume.usage, ...usage };
   await volume.attach();
   const request = await volume.publishRequest();
@@ -42,7 +43,8 @@ function readOnly(type: AccessType): Rule {
     catches: [type === 'mount' ? 'publish-ignores-readonly' : 'block-ignores-readonly'],
     async run(t) {
       const volume = await t.volumes.any(type);
-      const writable = !isReaderOnly(volume.usage.mode);
+      if (!volume.request) await (await volume.publish()).unpublish();
+      const writable = !volume.isReadOnly;
       if (writable) await volume.fill('original');
       await volume.stage();
       const request = { ...(await volume.publishRequest()), readonly: true };
@@ -70,11 +72,11 @@ export const publishingScenarios: CsiScenario[] = [
       title: 'Publishing again at the same path with the other readonly flag is ALREADY_EXISTS',
       catches: ['publish-ignores-readonly-conflict'],
       async run({ csi, volumes }) {
-        const { request } = await (await volumes.any()).publish();
+        const { request, volume } = await (await volumes.any()).publish();
         await csi.expect(
           'NodePublishVolume',
           { ...request, readonly: !request.readonly },
-          ['ALREADY_EXISTS'],
+          volume.isReadOnly ? ['ALREADY_EXISTS', 'INVALID_ARGUMENT'] : ['ALREADY_EXISTS'],
           'for the same path and the other readonly flag',
         );
       },
@@ -125,7 +127,7 @@ export const publishingScenarios: CsiScenario[] = [
         check(
           mountFlags.every((flag) => options.includes(flag)),
           `a mount with ${mountFlags.join(' and ')}`,
-          options.join(','),
+          [...new Set(options)].join(','),
         );
         await (
           await publishedWith(t, { mountFlags: ['ro'] })

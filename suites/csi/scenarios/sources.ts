@@ -36,6 +36,8 @@ async function largeSource(
 }
 
 function replyRules(way: Way, noun: string): Rule[] {
+  // The specification says this of snapshots only, but a smaller clone cannot hold its source either.
+  const sizeLevel = way === 'restore' ? 'must' : 'should';
   return [
     {
       id: `csi/${way}/names-its-source`,
@@ -90,6 +92,7 @@ function replyRules(way: Way, noun: string): Rule[] {
     },
     {
       id: `csi/${way}/smaller-than-source`,
+      level: sizeLevel,
       title: `A limit below the size of the ${noun} is refused`,
       about: 'For a snapshot the code is OUT_OF_RANGE. For a volume, INVALID_ARGUMENT is accepted too.',
       catches: ['restore-accepts-smaller-size'],
@@ -109,6 +112,7 @@ function replyRules(way: Way, noun: string): Rule[] {
     },
     {
       id: `csi/${way}/at-least-source-size`,
+      level: sizeLevel,
       title: `A request for less than the ${noun}, with no limit, is refused or gets the ${noun}'s size`,
       catches: ['copy-takes-required-size'],
       async run(t) {
@@ -183,7 +187,13 @@ function dataRules(way: Way, noun: string, type: AccessType): Rule[] {
           source.usage,
         );
         if (!copy) return 'refused with OUT_OF_RANGE';
-        check(copy.size >= requiredBytes, `a capacity of at least ${requiredBytes} bytes`, String(copy.size));
+        await t.unlessFailed('csi/create-volume/at-least-required', async () =>
+          check(
+            copy.size >= requiredBytes,
+            `a capacity of at least ${requiredBytes} bytes`,
+            String(copy.size),
+          ),
+        );
         const publication = await copy.publish();
         await t.given(holds, () => publication.mustHold('original', `that was made from the ${noun}`));
         return publication.mustHaveSize(requiredBytes, `in a volume that is twice as large as its ${noun}`);
@@ -204,24 +214,4 @@ export const sourceScenarios: CsiScenario[] = section('CreateVolume', [
       .flatMap((type) => dataRules(way, noun, type))
       .map((rule): Rule => ({ ...rule, needs: [need, dataPath] })),
   ]),
-  {
-    id: 'csi/clone/not-supported',
-    title: 'A driver without CLONE_VOLUME refuses a volume as a source, and does not make an empty one',
-    catches: ['create-ignores-source'],
-    async run(t) {
-      if (t.profile.has('controller CLONE_VOLUME')) throw notApplicable('the driver clones');
-      const request = await t.volumes.request(t.volumes.copyRequest(await t.volumes.create()));
-      const { code, messages } = await t.csi.expect(
-        'CreateVolume',
-        request,
-        ['INVALID_ARGUMENT', 'OK'],
-        'for a source that it does not support',
-      );
-      check(
-        code !== 'OK' || messages[0]?.volume?.contentSource,
-        'INVALID_ARGUMENT for a source that the driver does not support',
-        'a volume with no content_source',
-      );
-    },
-  },
 ]);

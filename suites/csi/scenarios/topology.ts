@@ -48,7 +48,9 @@ const rules: Rule[] = [
     catches: ['create-misplaces-volume'],
     async run(t) {
       const { here } = await places(t);
-      mustReach(await t.volumes.create(wanting([here])), [here]);
+      // A driver may insist on a preferred topology too, which Kubernetes always gives.
+      const alone = await t.volumes.createUnless(['INVALID_ARGUMENT'], wanting([here]));
+      mustReach(alone ?? (await t.volumes.create(wanting([here], [here]))), [here]);
     },
   },
   {
@@ -83,6 +85,7 @@ const rules: Rule[] = [
   },
   {
     id: 'csi/topology/optional',
+    level: 'should',
     title: 'The requirement may be left out, or have only a preferred topology',
     catches: ['create-needs-requisite'],
     async run(t) {
@@ -98,18 +101,20 @@ const rules: Rule[] = [
     async run(t) {
       const { here, nowhere } = await places(t);
       const other = t.settings.otherTopology ?? nowhere;
-      const volume = await t.volumes.create(wanting([here]));
+      const volume = await t.volumes.create();
       await t.given('csi/topology/requisite', async () => mustReach(volume, [here]));
       if (reaches(volume, other)) throw notApplicable('the volume is accessible from there too');
       const codes =
         other === nowhere
           ? (['ALREADY_EXISTS', 'RESOURCE_EXHAUSTED', 'INVALID_ARGUMENT'] as const)
           : (['ALREADY_EXISTS'] as const);
-      await t.csi.expect(
-        'CreateVolume',
-        { ...volume.request, ...wanting([other]) },
-        codes,
-        'for an existing name and another topology',
+      await t.unlessFailed('csi/topology/unreachable', () =>
+        t.csi.expect(
+          'CreateVolume',
+          { ...volume.request, ...wanting([other], [other]) },
+          codes,
+          'for an existing name and another topology',
+        ),
       );
     },
   },

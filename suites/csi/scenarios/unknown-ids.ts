@@ -57,9 +57,12 @@ function unknownVolume(
   );
 }
 
-/** Such a volume is not attached or staged either, and a driver may notice that first. */
-const unprepared = (...earlier: Rpc[]): Parameters<typeof unknown>[5] => ({
-  alsoAccepted: ({ profile }) => (earlier.some((rpc) => profile.serves(rpc)) ? ['FAILED_PRECONDITION'] : []),
+/** Such a volume is not attached or staged either, and has no publish context. A driver may notice that first. */
+const unprepared = (earlier?: Rpc): Parameters<typeof unknown>[5] => ({
+  alsoAccepted({ profile }) {
+    if (profile.serves('ControllerPublishVolume')) return ['FAILED_PRECONDITION', 'INVALID_ARGUMENT'];
+    return earlier && profile.serves(earlier) ? ['FAILED_PRECONDITION'] : [];
+  },
 });
 
 async function emptyList<Thing>(
@@ -88,18 +91,9 @@ export const unknownIdScenarios: CsiScenario[] = [
       },
     ],
   }),
-  ...unknownVolume('stage', 'NodeStageVolume', ['NOT_FOUND'], {
-    // Without an attachment there is no publish context, which a driver may require.
-    alsoAccepted: ({ profile }) =>
-      profile.serves('ControllerPublishVolume') ? ['FAILED_PRECONDITION', 'INVALID_ARGUMENT'] : [],
-  }),
+  ...unknownVolume('stage', 'NodeStageVolume', ['NOT_FOUND'], unprepared()),
   ...unknownVolume('unstage', 'NodeUnstageVolume', ['OK', 'NOT_FOUND']),
-  ...unknownVolume(
-    'publish',
-    'NodePublishVolume',
-    ['NOT_FOUND'],
-    unprepared('ControllerPublishVolume', 'NodeStageVolume'),
-  ),
+  ...unknownVolume('publish', 'NodePublishVolume', ['NOT_FOUND'], unprepared('NodeStageVolume')),
   ...unknownVolume('unpublish', 'NodeUnpublishVolume', ['OK', 'NOT_FOUND']),
   ...unknownVolume('stats', 'NodeGetVolumeStats', ['NOT_FOUND']),
   ...unknownVolume('node-expand', 'NodeExpandVolume', ['NOT_FOUND']),

@@ -70,6 +70,24 @@ test('a running driver that crashes is reported once, and blocks the rest', asyn
   assert.equal(result('csi/storage-health/answers').blockedBy, CREATES);
 });
 
+test('a driver whose state is wrecked is told so once, and starts afresh', async () => {
+  const wanted = only(
+    'create-volume/{creates,name-with-spaces}',
+    'topology/conflict',
+    'capacity/unsupported-capability',
+    'modify/invalid-parameter',
+  );
+  const { result } = await reportOf([
+    'csi',
+    '--jobs=1',
+    ...wanted,
+    ...launchedMock('--defect=odd-name-wrecks-state'),
+  ]);
+  assert.match(result('csi/topology/conflict').message, /no longer makes volumes/);
+  assert.match(result('csi/topology/conflict').rerun, /name-with-spaces/);
+  assert.equal(result('csi/modify/invalid-parameter').status, 'pass');
+});
+
 test('what cannot be deleted is listed by ID', async () => {
   const { report } = await reportOf(['csi', `--only=${CREATES}`, ...launchedMock('--defect=delete-fails')]);
   assert.ok(report.target.leftovers.length > 0);
