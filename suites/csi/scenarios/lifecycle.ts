@@ -227,7 +227,10 @@ const steps: CsiScenario[] = [
       title: 'A published block volume is a block device at the target path',
       needs: [dataPath],
       catches: ['block-publishes-plain-file'],
-      run: async ({ volumes }) => (await (await volumes.any('block')).publish()).mustBeInPlace(),
+      async run({ volumes, unlessFailed }) {
+        const publication = await (await volumes.any('block')).publish();
+        await unlessFailed(Owner.mounted, () => publication.mustBeInPlace());
+      },
     },
     {
       id: Owner.deviceSize,

@@ -11,26 +11,7 @@ const script = (source) => ['--', process.execPath, '-e', source];
 const listening = (onSocket) =>
   script(`require('net').createServer(${onSocket}).listen(process.env.CSI_ENDPOINT.replace('unix://', ''))`);
 
-for (const [what, args, complaint] of [
-  ['is not named', [], /--endpoint ADDR for a running one/],
-  ['does not exist', ['--', '/no/such/driver'], /\/no\/such\/driver/],
-  [
-    'exits at once',
-    script('console.error("no licence"); process.exit(3)'),
-    /exited with status 3[^]*no licence/,
-  ],
-  [
-    'never listens',
-    ['--startup-timeout=200ms', ...script('setInterval(() => {}, 1000)')],
-    /nothing listened.*\{endpoint\}/,
-  ],
-  ['has no socket', ['--endpoint=/no/such/csi.sock', '--startup-timeout=100ms'], /there is no such socket/],
-  [
-    'speaks HTTP/1',
-    listening('(s) => s.on("error", () => {}).write("HTTP/1.1 400 Bad Request\\r\\n\\r\\n")'),
-    /does not answer as a CSI driver/,
-  ],
-]) {
+function neverComesUp(what, args, complaint) {
   test(`a driver that ${what} gets exit 2 and the cause`, async () => {
     const { code, stdout, stderr } = await kubeproof(['csi', ...args]);
     assert.equal(code, 2);
@@ -38,11 +19,30 @@ for (const [what, args, complaint] of [
   });
 }
 
-for (const [defect, message, flags = []] of [
-  ['create-crashes', /crashed: it exited with status 2 on CreateVolume \{"name"/],
-  ['create-hangs', /hung: no reply within 3 s to CreateVolume/, ['--timeout=3s', '--startup-timeout=1m']],
-  ['create-answers-garbage', /a body that is no CreateVolumeResponse/],
-]) {
+neverComesUp('is not named', [], /--endpoint ADDR for a running one/);
+neverComesUp('does not exist', ['--', '/no/such/driver'], /\/no\/such\/driver/);
+neverComesUp(
+  'exits at once',
+  script('console.error("no licence"); process.exit(3)'),
+  /exited with status 3[^]*no licence/,
+);
+neverComesUp(
+  'never listens',
+  ['--startup-timeout=200ms', ...script('setInterval(() => {}, 1000)')],
+  /nothing listened.*\{endpoint\}/,
+);
+neverComesUp(
+  'has no socket',
+  ['--endpoint=/no/such/csi.sock', '--startup-timeout=100ms'],
+  /there is no such socket/,
+);
+neverComesUp(
+  'speaks HTTP/1',
+  listening('(s) => s.on("error", () => {}).write("HTTP/1.1 400 Bad Request\\r\\n\\r\\n")'),
+  /does not answer as a CSI driver/,
+);
+
+function breaksDown(defect, message, flags = []) {
   test(`${defect} is one failure, on its request, and the run goes on`, async () => {
     const wanted = only('create-volume/{creates,repeated}', 'storage-health/answers', 'lifecycle/stays-up');
     const { code, ids, result } = await reportOf([
@@ -57,6 +57,13 @@ for (const [defect, message, flags = []] of [
     assert.equal(result('csi/storage-health/answers').status, 'pass');
   });
 }
+
+breaksDown('create-crashes', /crashed: it exited with status 2 on CreateVolume \{"name"/);
+breaksDown('create-hangs', /hung: no reply within 3 s to CreateVolume/, [
+  '--timeout=3s',
+  '--startup-timeout=1m',
+]);
+breaksDown('create-answers-garbage', /a body that is no CreateVolumeResponse/);
 
 test('a running driver that crashes is reported once, and blocks the rest', async (t) => {
   const driver = await runningMock(t, ['--defect=create-crashes']);
