@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { statSync } from 'node:fs';
 import { promisify } from 'node:util';
-import { attachedLoopDevices } from '../../harness/sandbox/loop-devices.js';
+import { attachedLoopDevices, detachLoopDevicesOn } from '../../harness/sandbox/loop-devices.js';
 import { isWithin, mayMount, mountsAt, readMountTable } from '../../harness/sandbox/mount-table.js';
 
 /** In a user namespace, a remount may not drop these. */
@@ -57,5 +57,5 @@ export function attachLoopDevice(file: string, readonly: boolean): Promise<strin
 export async function detachLoopDevices(file: string, stillAt: string[] = []): Promise<void> {
   const inUse = stillAt.map((path) => statSync(path, { throwIfNoEntry: false })?.rdev);
   const spare = loopDevicesOf(file).filter((device) => !inUse.includes(statSync(device).rdev));
-  if (spare.length > 0) await tool('losetup', '--detach', ...spare);
+  for (const device of spare) await detachLoopDevicesOn(file, device);
 }

@@ -196,14 +196,17 @@ function dataRules(way: Way, noun: string, type: AccessType): Rule[] {
         );
         const publication = await copy.publish();
         await t.given(holds, () => publication.mustHold('original', `that was made from the ${noun}`));
-        return publication.mustHaveSize(requiredBytes, `in a volume that is twice as large as its ${noun}`);
+        return t.unlessFailed(`${topic}/has-its-size`, () =>
+          publication.mustHaveSize(requiredBytes, `in a volume that is twice as large as its ${noun}`),
+        );
       },
     },
   ];
 }
 
-export const sourceScenarios: CsiScenario[] = section('CreateVolume', [
-  ...(
+export const sourceScenarios: CsiScenario[] = section(
+  'CreateVolume',
+  (
     [
       ['restore', 'snapshot', 'CreateSnapshot'],
       ['clone', 'volume', 'controller CLONE_VOLUME'],
@@ -214,4 +217,4 @@ export const sourceScenarios: CsiScenario[] = section('CreateVolume', [
       .flatMap((type) => dataRules(way, noun, type))
       .map((rule): Rule => ({ ...rule, needs: [need, dataPath] })),
   ]),
-]);
+);
