@@ -4,21 +4,24 @@ import type { Result } from '../model/result.js';
 
 export interface KnownFailure {
   pattern: string;
+  /** It depends on timing, so a pass does not show that it is fixed. */
+  sometimes?: true;
   /** `file:line` */
   where: string;
 }
 
-/** One pattern a line. `#` starts a comment. */
+/** One pattern a line, perhaps after the word `sometimes`. `#` starts a comment. */
 export function readKnownFailures(file: string): KnownFailure[] {
   return readTextFile(file)
     .split('\n')
     .flatMap((line, index) => {
-      const pattern = line.replace(/#.*/, '').trim();
+      const entry = line.replace(/#.*/, '').trim();
+      const pattern = entry.replace(/^sometimes\s+/, '');
       const where = `${file}:${index + 1}`;
       if (/\s/.test(pattern)) {
         throw new UsageError(`${where}: '${pattern}' is more than one pattern. Put # before a comment`);
       }
-      return pattern ? [{ pattern, where }] : [];
+      return pattern ? [{ pattern, where, ...(pattern !== entry && { sometimes: true as const }) }] : [];
     });
 }
 

@@ -81,15 +81,18 @@ export async function runTarget(request: TargetRequest, services: RunServices): 
   const { redactor, report } = services;
   const outcome: TargetOutcome = { target: { label, suite: suite.name }, results: [], problems: [] };
   const { target, results, problems } = outcome;
-  const isListed = anyPatternMatcher((options.knownFailures ?? []).map(({ pattern }) => pattern));
+  const { knownFailures = [] } = options;
+  const isListed = anyPatternMatcher(knownFailures.map(({ pattern }) => pattern));
+  const mayPass = anyPatternMatcher(
+    knownFailures.flatMap(({ pattern, sometimes }) => (sometimes ? pattern : [])),
+  );
   const addProblem = (problem: Problem): void =>
     void problems.push(redactor.clean({ ...problem, target: label }));
 
   const addResult = ({ rerunOptions, ...raw }: Result): void => {
     const own = options.shard && !isListed(raw.id) ? blockedFromElsewhere(raw, results, isListed) : raw;
-    const result = redactor.clean(
-      judge({ ...own, target: label }, options.strict ?? false, isListed(raw.id)),
-    );
+    const listed = isListed(raw.id) && !(raw.status === 'pass' && mayPass(raw.id));
+    const result = redactor.clean(judge({ ...own, target: label }, options.strict ?? false, listed));
     if (request.rerun && (isFailure(result) || result.status === 'error')) {
       result.rerun = redactor.text(request.rerun([...(result.rerunWith ?? []), result.id], rerunOptions));
     }

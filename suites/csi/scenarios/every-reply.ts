@@ -264,4 +264,5 @@ const rules: Rule[] = [
 export const everyReplyScenarios: CsiScenario[] = section('Field Requirements', rules).map((scenario) => ({
   ...scenario,
   alone: true,
+  inEveryShard: true,
 }));
