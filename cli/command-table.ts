@@ -25,6 +25,11 @@ export const commandTable: CommandEntry[] = [
     load: async (name) => (await import('./commands/repro.js')).commandFor(name),
   },
   {
+    name: 'fake',
+    summary: "list the fakes, or run one on its own for someone else's tests",
+    load: async (name) => (await import('./commands/fake.js')).commandFor(name),
+  },
+  {
     name: 'report',
     summary: 'merge, convert or compare saved JSON reports',
     load: async () => (await import('./commands/report.js')).command,

@@ -4,7 +4,7 @@ import type { Interruption } from '../harness/runner/start-worker.js';
 const ECHO_MS = 500;
 
 /** The first signal asks for clean-up. A later one gives up on it. Either way the reports are written. */
-export function watchSignals(): Interruption {
+export function watchSignals({ quietly = false } = {}): Interruption {
   const soft = new AbortController();
   const hard = new AbortController();
   let firstAt: number | undefined;
@@ -12,7 +12,7 @@ export function watchSignals(): Interruption {
     process.on(signal, () => {
       if (firstAt === undefined) {
         firstAt = performance.now();
-        console.error('\nkubeproof: cleaning up. Press Ctrl-C again to stop at once.');
+        if (!quietly) console.error('\nkubeproof: cleaning up. Press Ctrl-C again to stop at once.');
         soft.abort(signal);
       } else if (performance.now() - firstAt > ECHO_MS) {
         hard.abort(signal);

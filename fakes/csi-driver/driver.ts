@@ -1,6 +1,6 @@
 import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { clone, create, type DescMessage, type MessageInitShape } from '@bufbuild/protobuf';
+import { clone, create, type DescMessage, type Message, type MessageInitShape } from '@bufbuild/protobuf';
 import type { Endpoint } from '../../harness/grpc/endpoint.js';
 import { serveGrpc, type GrpcServer } from '../../harness/grpc/server.js';
 import type { Route } from '../../harness/grpc/service.js';
@@ -34,7 +34,7 @@ export interface CsiDriverOptions extends Partial<MockChoice> {
   /** With this, `endpoint` serves only the node. */
   controllerEndpoint?: Endpoint;
   stateFolder: string;
-  onEvent?(event: { rpc: Rpc; code: string; message?: string }): void;
+  onEvent?(event: { rpc: Rpc; request: Message; code: string; message?: string }): void;
 }
 
 const handlers: Handlers = {
@@ -99,13 +99,15 @@ export async function startCsiDriver(options: CsiDriverOptions): Promise<GrpcSer
   const routeOf = (rpc: Rpc): Route => ({
     method: CSI_METHODS[rpc],
     async handle(request, { signal, authority }) {
+      // A defect may change the request.
+      const seen = { rpc, request: clone(CSI_METHODS[rpc].input, request) };
       try {
         const reply = await descend({ rpc, request, mock, signal, authority }, 0);
-        onEvent?.({ rpc, code: 'OK' });
+        onEvent?.({ ...seen, code: 'OK' });
         return reply;
       } catch (error) {
         onEvent?.({
-          rpc,
+          ...seen,
           code: error instanceof GrpcError ? error.code : 'INTERNAL',
           message: String(error),
         });

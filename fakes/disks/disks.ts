@@ -76,7 +76,10 @@ export class Disk {
 
 export class Disks {
   /** `folder` is to be the node's /dev. Keep it in the workspace. */
-  constructor(readonly folder: string) {
+  constructor(
+    readonly folder: string,
+    private readonly seenAt = '/dev',
+  ) {
     mkdirSync(folder, { recursive: true });
   }
 
@@ -86,7 +89,7 @@ export class Disks {
     const node = join(this.folder, name);
     const numbers = deviceNumbers(statSync(loop, { bigint: true }).rdev);
     await runTool(['mknod', '-m', '600', node, 'b', ...numbers.split(':')]);
-    return new Disk(`/dev/${name}`, node, numbers, loop, file);
+    return new Disk(join(this.seenAt, name), node, numbers, loop, file);
   }
 
   /** Makes the folder the host's /dev, with links to the machine's devices. The host needs a /run of its own. */

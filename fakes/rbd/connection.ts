@@ -32,7 +32,7 @@ function keyOf(options: Options, { readFile }: Caller): string | undefined {
 }
 
 /** A key is a header of 12 bytes and a secret of 16, in base64. */
-const isKey = (text: string): boolean => Buffer.from(text, 'base64').length >= 28;
+export const isKey = (text: string): boolean => Buffer.from(text, 'base64').length >= 28;
 
 /** What a command may do once a monitor has let it in. */
 export class Connection {

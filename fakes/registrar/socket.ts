@@ -56,7 +56,8 @@ export class OfferedSocket {
 
   async open(): Promise<void> {
     const { has, offer } = this;
-    if (has('clears-folder')) for (const name of readdirSync(offer.folder)) rmSync(join(offer.folder, name));
+    for (const entry of has('clears-folder') ? readdirSync(offer.folder, { withFileTypes: true }) : [])
+      if (entry.isSocket()) rmSync(join(offer.folder, entry.name));
     mkdirSync(dirname(this.#path), { recursive: true });
     if (!has('keeps-stale-socket')) rmSync(this.#path, { force: true });
     const routes = [...routesOf(Registration, this.#handlers()), ...(offer.routes ?? [])];

@@ -11,7 +11,7 @@ const hasOption = ({ options = '' }: Options, ...names: string[]): boolean =>
 
 function mappingOf(word: string | undefined, options: Options, driver: RbdDriver): Mapping {
   if (!word && !options.image) throw invalid('unmap requires either image name or device path');
-  if (word?.startsWith('/dev/')) {
+  if (word?.startsWith('/')) {
     const mapping = driver.mappings.find(({ device }) => device === word);
     if (mapping) return mapping;
     throw failed('EINVAL', 'unmap failed', `rbd: '${word}' is not a block device`);

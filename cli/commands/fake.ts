@@ -1,0 +1,61 @@
+import { once } from 'node:events';
+import type { StandaloneFake } from '../../fakes/standalone/fake.js';
+import { launchFake } from '../../fakes/standalone/launch.js';
+import { findFake, standaloneFakes } from '../../fakes/standalone/table.js';
+import { CannotRun } from '../../harness/model/outcomes.js';
+import { ExitCode } from '../../harness/model/verdict.js';
+import { flag } from '../../harness/options/spec.js';
+import { describeExit } from '../../harness/process/launch.js';
+import { inertJson } from '../../reports/json.js';
+import { alignColumns } from '../../reports/text.js';
+import { defineCommand, type CliCommand } from '../command.js';
+import { watchSignals } from '../interruption.js';
+
+const listing = defineCommand({
+  options: { json: flag('print the list as JSON') },
+  argument: {
+    syntax: '[NAME]',
+    help: "a fake to run until SIGINT or SIGTERM. See 'kubeproof fake NAME --help'",
+  },
+  async execute({ settings }) {
+    const fakes = Object.entries(standaloneFakes).map(([name, { summary }]) => ({ name, summary }));
+    console.log(settings.json ? inertJson(fakes, 2) : alignColumns(fakes.map(Object.values)).join('\n'));
+    return ExitCode.ok;
+  },
+});
+
+async function listBehaviours(fake: StandaloneFake): Promise<number> {
+  const behaviours = await fake.behaviours?.();
+  const rows = (['defect', 'variation'] as const).flatMap((kind) =>
+    Object.entries(behaviours?.[`${kind}s`] ?? {}).map(([name, description]) => [name, kind, description]),
+  );
+  console.log(alignColumns(rows).join('\n'));
+  return ExitCode.ok;
+}
+
+async function serve(name: string, settings: Record<string, unknown>): Promise<number> {
+  const stopAsked = once(watchSignals({ quietly: true }).soft, 'abort');
+  const print = (line: object): void => void process.stdout.write(`${inertJson(line)}\n`);
+  const fake = await launchFake(name, settings, {
+    onReady: (ready) => print({ type: 'ready', fake: name, pid: process.pid, ...ready }),
+    onEvent: print,
+  });
+  const { exit, leftovers } = await Promise.race([fake.ended, stopAsked.then(fake.stop)]);
+  if (leftovers.length > 0) throw new CannotRun(`could not remove ${leftovers.join(', ')}`);
+  if (!exit) return ExitCode.ok;
+  console.error(`kubeproof: the fake ${name} ${describeExit(exit)}`);
+  return ExitCode.ruleBroken;
+}
+
+export function commandFor(name: string | undefined): CliCommand {
+  if (name === undefined) return listing;
+  const fake = findFake(name);
+  return {
+    options: {
+      ...fake.options,
+      ...(fake.behaviours && { defects: flag('list its defects and variations') }),
+    },
+    argument: { syntax: '<NAME>', help: `${name}: ${fake.summary}` },
+    execute: ({ settings }) => (settings.defects ? listBehaviours(fake) : serve(name, settings)),
+  };
+}

@@ -1,0 +1,52 @@
+import { join } from 'node:path';
+import { readTextFile } from '../../../harness/input/text-file.js';
+import { UsageError } from '../../../harness/model/outcomes.js';
+import { path, repeatable } from '../../../harness/options/spec.js';
+import { REDACTED } from '../../../harness/runner/redactor.js';
+import { didYouMean } from '../../../harness/support/nearest.js';
+import { isRecord } from '../../../harness/support/records.js';
+import { fieldOf, type ApiObject } from '../../api-server/objects.js';
+import { NODE_RESOURCES } from '../../api-server/resources.js';
+import type { ApiRequest } from '../../api-server/server.js';
+import { defineFake, type FakeTools } from '../fake.js';
+import { port } from '../options.js';
+
+function checkedObject(value: unknown, where: string): ApiObject {
+  const [kind, name] = [fieldOf(value, 'kind'), fieldOf(value, 'metadata.name')];
+  if (typeof kind !== 'string' || typeof name !== 'string' || name === '')
+    throw new UsageError(`${where}: an object needs a kind and a metadata.name`);
+  const kinds = NODE_RESOURCES.map((resource) => resource.kind);
+  if (kinds.includes(kind)) return value as ApiObject;
+  throw new UsageError(`${where}: it does not serve the kind '${kind}'.${didYouMean(kind, kinds)}`);
+}
+
+/** Manifests as kubectl takes or prints them: several documents, each an object or a List. */
+async function readObjects(file: string): Promise<ApiObject[]> {
+  if (file === '-') throw new UsageError('--objects takes a file, not standard input');
+  const { parseDataDocuments } = await import('../../../harness/input/data-file.js');
+  return parseDataDocuments(readTextFile(file), file).flatMap(({ value, where }) =>
+    isRecord(value) && Array.isArray(value.items)
+      ? value.items.map((item, index) => checkedObject(item, where(['items', index])))
+      : checkedObject(value, where([])),
+  );
+}
+
+export const apiServer = defineFake({
+  summary: "a Kubernetes API server with the resources that a node's programs use",
+  options: { port, objects: repeatable(path('FILE', 'manifests to start with, in YAML or JSON')) },
+  async start(settings, tools: FakeTools<{ type: 'request' } & ApiRequest>) {
+    const { startApiServer } = await import('../../api-server/server.js');
+    const server = await startApiServer({
+      port: settings.port,
+      objects: (await Promise.all((settings.objects ?? []).map(readObjects))).flat(),
+      onEvent({ body, ...request }) {
+        const isSecret = request.resource === 'secrets' && body !== undefined;
+        tools.emit({ type: 'request', ...request, body: isSecret ? REDACTED : body });
+      },
+    });
+    tools.defer(() => server.close());
+    const kubeconfig = join(tools.folder, 'kubeconfig');
+    await server.writeKubeconfig(kubeconfig);
+    return { url: server.url, kubeconfig };
+  },
+});
