@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import { setTimeout as pause } from 'node:timers/promises';
 import type { MessageInitShape } from '@bufbuild/protobuf';
 import { GrpcError, type Code } from '../../harness/grpc/status.js';
@@ -39,6 +39,11 @@ export class Mock {
   /** With the defect, leaves time between a check and its consequence. */
   async gap(defect: BuiltInDefect): Promise<void> {
     if (this.has(defect)) await pause(30);
+  }
+
+  idFor(kind: 'vol' | 'snap', name: string): string {
+    if (!this.is('ids-from-names')) return newId(kind);
+    return `${kind}-${createHash('sha256').update(name).digest('hex').slice(0, 16)}`;
   }
 
   lookUp<Item>(table: Map<string, Item>, id: string): Item | undefined {

@@ -17,6 +17,7 @@ export const variations = {
   'read-only': 'is node-only, and refuses to publish without the readonly flag',
   particular:
     'insists on a preferred topology and a publish context before all else, and looks up a source whose ID is empty',
+  'ids-from-names': 'derives each ID from the name, so that a deleted ID comes back',
   'needs-secrets': 'checks a token in every call that has secrets',
   'from-the-future':
     'has a name that starts with a digit, unknown capabilities, a strict HTTP/2 server, and refuses unknown secrets',

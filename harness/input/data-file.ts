@@ -13,6 +13,7 @@ export interface DataDocument {
 export interface DataOptions {
   /** Gives numbers and booleans as the text that was written, so that `007` and `1.10` stay as they are. */
   scalarsAsText?: boolean;
+  limitBytes?: number;
 }
 
 function toDataDocument(
@@ -62,7 +63,7 @@ export function parseDataDocuments(text: string, file: string, options: DataOpti
 
 /** Reads a YAML or JSON file of one document. An empty file has the value `undefined`. */
 export function readDataFile(file: string, options: DataOptions = {}): DataDocument {
-  const [first, second] = parseDataDocuments(readTextFile(file), file, options);
+  const [first, second] = parseDataDocuments(readTextFile(file, options.limitBytes), file, options);
   if (second) throw new UsageError(`${second.where([])}: a second document begins here, but one is expected`);
   return first ?? { value: undefined, where: () => file };
 }

@@ -77,6 +77,6 @@ export function withoutJsonComments(text: string): string {
   );
 }
 
-export function readTextFile(file: string): string {
-  return decodeText(readUserFile(file), file);
+export function readTextFile(file: string, limitBytes?: number): string {
+  return decodeText(readUserFile(file, limitBytes), file);
 }

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ControllerCapability, type ReceivedRequest } from '../../../harness/protocol/csi.js';
-import { newId, type Handlers, type Mock } from '../mock.js';
+import type { Handlers, Mock } from '../mock.js';
 import { findByName, type VolumeRecord } from '../store.js';
 import { ZONE_KEY, ZONES } from '../variations.js';
 import { isBlock, LARGEST_VOLUME, MIB, rangeOf, roundUp, supports } from './capabilities.js';
@@ -126,7 +126,7 @@ async function provision(mock: Mock, request: Request): Promise<VolumeRecord> {
   const [zone] = hasTopology(mock) ? allowedZones(request) : [];
   mock.refuse(hasTopology(mock) && !zone, 'RESOURCE_EXHAUSTED', 'no requisite zone has storage');
 
-  const id = newId('vol');
+  const id = mock.idFor('vol', request.name);
   const realSize = origin && mock.has('restore-keeps-source-size') ? origin.size : size;
   await mock.gap('create-volume-races');
   await mock.disk.allocate(id, block, mock.has('volume-is-smaller-than-reported') ? realSize / 16 : realSize);

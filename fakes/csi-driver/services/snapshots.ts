@@ -1,11 +1,11 @@
-import { newId, type Handlers, type Mock } from '../mock.js';
+import type { Handlers, Mock } from '../mock.js';
 import { findByName, type SnapshotRecord, type VolumeRecord } from '../store.js';
 import { snapshotMessage } from './messages.js';
 import { pageOf } from './paging.js';
 
 /** Copies the data. The snapshot exists once the caller has put it in the store. */
 export function cut(mock: Mock, { id: volumeId, size, block }: VolumeRecord, name: string): SnapshotRecord {
-  const id = newId('snap');
+  const id = mock.idFor('snap', name);
   mock.disk.copy(volumeId, id, block, size);
   return { id, name, volumeId, size, block, createdAt: Date.now() };
 }

@@ -1,5 +1,5 @@
 // A whole exploration or replay, from the first look at the driver to its figures.
-import { Violation, type Skip } from '../../../harness/model/outcomes.js';
+import { notAdvertised, notApplicable, Violation, type Skip } from '../../../harness/model/outcomes.js';
 import { formatDuration } from '../../../harness/options/units.js';
 import type { CsiContext } from '../context.js';
 import { survey } from './abilities.js';
@@ -24,6 +24,16 @@ const NEEDS_DATA: Rule[] = ['mounts-match', 'keeps-data', 'copies-are-whole'];
 
 const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
+function obstacleTo(rule: Rule, { abilities, t: { profile } }: Laboratory): Skip | undefined {
+  if (NEEDS_DATA.includes(rule)) return abilities.noData;
+  if (rule === 'tidies-up' && !abilities.hasFolder)
+    return notApplicable('the driver is not launched with a {dir}');
+  const lists = profile.serves('ListVolumes') || profile.serves('ListSnapshots');
+  return /^(leaks-nothing|lists-agree)$/.test(rule) && !lists
+    ? notAdvertised('controller LIST_VOLUMES or LIST_SNAPSHOTS')
+    : undefined;
+}
+
 export async function runCampaign(t: CsiContext, settings: ExploreSettings): Promise<Campaign> {
   let lab: Laboratory;
   try {
@@ -43,6 +53,8 @@ export async function runCampaign(t: CsiContext, settings: ExploreSettings): Pro
     facts: {
       ...(runs === undefined && { seed: t.shared.run.seed }),
       sequences: tally.sequences,
+      ...(tally.unfinished > 0 && { 'sequences not finished': `${tally.unfinished} (${lab.skip!.message})` }),
+      ...(tally.reruns > 0 && { 'runs for shrinking': tally.reruns }),
       steps: tally.steps,
       calls: tally.replies,
       'calls a second': Math.round((1000 * tally.replies) / tookMs),
@@ -57,9 +69,9 @@ export async function runCampaign(t: CsiContext, settings: ExploreSettings): Pro
         ? `${counted(tally.sequences, 'sequence')} in ${formatDuration(tookMs)}`
         : `held in ${counted(runs, 'run')}`,
     unchecked(rule) {
-      if (lab.skip && tally.sequences === 0) return lab.skip;
+      if (lab.skip && (lab.gaveUp || tally.sequences === 0)) return lab.skip;
       if (tally.checked.has(rule)) return undefined;
-      return (NEEDS_DATA.includes(rule) ? abilities.noData : undefined) ?? 'by chance';
+      return obstacleTo(rule, lab) ?? 'by chance';
     },
   };
 }

@@ -29,10 +29,10 @@ async function readVolumes(w: World, announce: Announce): Promise<void> {
 async function readSnapshots(w: World, announce: Announce): Promise<void> {
   let count = 0;
   for (const { name, members } of w.model.snapshots.values()) {
-    for (const { sourceName } of members) {
+    for (const { source } of members) {
       const scratch = `${SCRATCH}${++count}`;
       announce(`restore ${name} as ${scratch}${w.abilities.noData ? '' : ' and read it'}`);
-      await restore(w, { do: 'restore', volume: scratch, snapshot: name, source: sourceName });
+      await restore(w, { do: 'restore', volume: scratch, snapshot: name, source: source.name });
       const copy = w.model.volumes.get(scratch);
       if (copy && !w.abilities.noData && w.model.writes.length > 0) await read(w, copy);
       await deleteVolume(w, scratch);

@@ -161,7 +161,12 @@ export async function write(w: World, volume: Volume, part?: number): Promise<vo
   try {
     await w.t.node.access('write to', target.path, async (files) => {
       const nested = places.find((place) => place.includes('/'));
-      if (nested) await files.makeFolder(dirname(join(target.path, nested)));
+      if (nested)
+        await files.makeFolder(dirname(join(target.path, nested))).catch(async (error: unknown) => {
+          // Node's recursive mkdir tells a read-only file system as ENOENT. A plain write tells the cause.
+          await put(files, volume, target, `${w.prefix}.forbidden`, Buffer.alloc(1));
+          throw error;
+        });
       await Promise.all(places.map((place) => put(files, volume, target, place, pieceOf(w, number, place))));
     });
   } catch (error) {

@@ -5,33 +5,41 @@ import type { Laboratory } from './laboratory.js';
 
 /** How long past its time an exploration may go on, if it has failures to shrink. */
 const LEAST_OVERTIME_MS = 30_000;
-const OVERTIME_SHARE = 1 / 4;
+const OVERTIME_SHARE = 1 / 2;
+/** Until then, shrinking gets no more than this, so that the first failure does not hide the rest. */
+const SHRINKING_SHARE = 1 / 3;
 /** A driver on which so many sequences in a row cannot be finished needs something from the user. */
 const MOST_SKIPS = 20;
 
 /** Runs sequences for `durationMs`, or until each of the `awaited` rules is broken. */
 export async function explore(lab: Laboratory, durationMs: number, awaited: Rule[] = []): Promise<void> {
   const start = performance.now();
+  const deadline = start + durationMs;
   const overtimeMs = Math.max(LEAST_OVERTIME_MS, durationMs * OVERTIME_SHARE);
-  const investigator = new Investigator(lab, start + durationMs + overtimeMs);
+  const investigator = new Investigator(lab, deadline + overtimeMs);
   const names: Stream[] = lab.abilities.launched ? ['calls', 'kills'] : ['calls'];
   const { seed } = lab.t.shared.run;
   const streams = names.map((name) => ({ generator: new Generator(lab.abilities, name, seed), spentMs: 0 }));
   const isDone = (): boolean =>
     awaited.length > 0 && awaited.every((rule) => lab.failures.some(({ breach }) => breach.rule === rule));
-  let shrinkingMs = 0;
-  // Half of the overtime makes up for shrinking on the way, and the other half is for the last failure.
-  const deadline = (): number => start + durationMs + Math.min(shrinkingMs, overtimeMs / 2);
-  for (let skips = 0; performance.now() < deadline() && !lab.mustStop && !isDone() && skips < MOST_SKIPS;) {
+  const shrinkingShare = awaited.length > 0 ? 1 : SHRINKING_SHARE;
+  let [shrinkingMs, skips] = [0, 0];
+  while (performance.now() < deadline && !lab.mustStop && !isDone() && !lab.gaveUp) {
+    const begun = performance.now();
+    if (investigator.isBusy && shrinkingMs <= (begun - start) * shrinkingShare) {
+      await investigator.advance();
+      shrinkingMs += performance.now() - begun;
+      continue;
+    }
     // Each stream gets half of the time, however long the driver takes to restart.
     const stream = streams.reduce((least, other) => (other.spentMs < least.spentMs ? other : least));
-    const begun = performance.now();
-    const { sightings, skip } = await lab.run(stream.generator.next(), { deadline: deadline() });
-    const ended = performance.now();
-    stream.spentMs += ended - begun;
+    const { sightings, skip } = await lab.run(stream.generator.next(), { deadline });
+    stream.spentMs += performance.now() - begun;
+    if (skip?.reason !== 'interrupted') lab.tally[skip ? 'unfinished' : 'sequences']++;
     skips = skip ? skips + 1 : 0;
-    const isBehind = shrinkingMs > (ended - start) / 3;
-    for (const sighting of sightings) if (!isDone()) await investigator.lookInto(sighting, isBehind);
-    shrinkingMs += performance.now() - ended;
+    lab.gaveUp = skips >= MOST_SKIPS;
+    for (const sighting of sightings) investigator.note(sighting);
   }
+  if (isDone()) investigator.deadline = 0;
+  while (investigator.isBusy) await investigator.advance();
 }

@@ -16,6 +16,8 @@ export interface Failure extends Sighting {
   reproduced: number;
   /** How many steps it had when it was found. */
   foundWith?: number;
+  /** The run ended before it was fully shrunk. */
+  cutOff?: boolean;
 }
 
 export class Laboratory implements Setting {
@@ -26,6 +28,8 @@ export class Laboratory implements Setting {
   skip?: Skip;
   /** The driver has gone for good. */
   lost = false;
+  /** Exploration ended early, since sequence after sequence could not be finished. */
+  gaveUp = false;
 
   constructor(
     readonly t: CsiContext,
@@ -40,8 +44,7 @@ export class Laboratory implements Setting {
 
   async run(sequence: Sequence, options?: EpisodeOptions): Promise<Episode> {
     const episode = await runEpisode(this.t, this, sequence, options);
-    if (episode.skip) this.skip = episode.skip;
-    else this.tally.sequences++;
+    if (episode.skip && episode.skip.reason !== 'interrupted') this.skip = episode.skip;
     if (episode.skip ?? episode.sightings.length > 0) await this.#requireDriver();
     return episode;
   }

@@ -80,13 +80,7 @@ async function checkVolumeList(w: World, maxEntries?: number): Promise<void> {
     );
 }
 
-function checkSnapshot(
-  w: World,
-  rpc: string,
-  name: string,
-  { id, sourceId }: Member,
-  found?: Snapshot,
-): void {
+function checkSnapshot(w: World, rpc: string, name: string, { id, source }: Member, found?: Snapshot): void {
   w.check(
     found?.snapshotId === id,
     'lists-agree',
@@ -95,12 +89,12 @@ function checkSnapshot(
     'that it is missing',
   );
   // A backend may forget the source with the volume.
-  if (w.model.volumeWithId(sourceId))
+  if (w.model.isAlive(source))
     w.check(
-      found!.sourceVolumeId === sourceId,
+      found!.sourceVolumeId === source.id,
       'lists-agree',
       `${rpc} source`,
-      `the source ${sourceId} for ${name} from ${rpc}`,
+      `the source ${source.id} for ${name} from ${rpc}`,
       found!.sourceVolumeId || 'none',
     );
 }
@@ -119,7 +113,7 @@ async function checkSnapshotList(w: World, maxEntries?: number, source?: Volume)
     ]),
   );
   for (const [name, member] of singleSnapshots(w))
-    if (!source || member.sourceId === source.id)
+    if (!source || member.source === source)
       checkSnapshot(w, 'ListSnapshots', name, member, listed.get(member.id));
   const alive = w.model.members.map(({ id }) => id);
   for (const { name, members } of w.model.deletedSnapshots)
@@ -136,8 +130,8 @@ async function checkSnapshotList(w: World, maxEntries?: number, source?: Volume)
 function listChecks(w: World, pageSize?: number): (() => Promise<unknown>)[] {
   const { profile } = w.t;
   const maxEntries = w.abilities.shortLists ? pageSize : undefined;
-  const sources = [...w.model.volumes.values()].filter(({ id }) =>
-    w.model.members.some(({ sourceId }) => sourceId === id),
+  const sources = [...w.model.volumes.values()].filter((volume) =>
+    w.model.members.some(({ source }) => source === volume),
   );
   return [
     ...(profile.serves('ListVolumes') ? [() => checkVolumeList(w, maxEntries)] : []),

@@ -58,8 +58,8 @@ export interface Volume extends Original {
 }
 
 export interface Member extends Original {
-  sourceId: string;
-  sourceName: string;
+  /** Not its ID, which a driver may give to a later volume. */
+  source: Volume;
 }
 
 /** One snapshot, or the members of a group. */
@@ -80,7 +80,7 @@ export class Model {
   readonly inOrderOfMaking: string[] = [];
   /** The volume of each write, from 0. */
   readonly writes: Volume[] = [];
-  /** A creation that was cut short was refused in the end, so nobody knows what it made. */
+  /** Something may exist that the model lacks, such as what a creation made that was cut short and then refused. */
   mayHaveOrphans = false;
 
   get members(): Member[] {

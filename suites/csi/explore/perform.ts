@@ -76,7 +76,7 @@ export async function perform(w: World, step: Step): Promise<void> {
 function reach(w: World, step: Step): string[] {
   const names = namesIn(step);
   const tied = [...w.model.snapshots.values()]
-    .map(({ name, members }) => [name, ...members.map(({ sourceName }) => sourceName)])
+    .map(({ name, members }) => [name, ...members.map(({ source }) => source.name)])
     .filter((group) => group.some((name) => names.includes(name)));
   return [...names, ...tied.flat()];
 }

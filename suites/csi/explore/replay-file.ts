@@ -25,6 +25,7 @@ import {
 const FORMAT = 1;
 const KIND = 'csi-sequence';
 const MOST_STEPS = 1000;
+const LIMIT_BYTES = 2 ** 20;
 
 type Expectation = [expected: string, holds: (value: unknown) => boolean];
 
@@ -108,7 +109,7 @@ class Reader {
 }
 
 export function readReplayFile(file: string): Sequence {
-  const document = readDataFile(file);
+  const document = readDataFile(file, { limitBytes: LIMIT_BYTES });
   const reader: Reader = new Reader(document);
   const { value } = document;
   if (!isRecord(value) || value.kind !== KIND)

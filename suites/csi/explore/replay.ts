@@ -36,7 +36,7 @@ export async function replay(lab: Laboratory, sequence: Sequence, wantedRuns?: n
     });
     if (skip?.reason === 'interrupted') break;
     if (skip && sightings.length === 0 && failures.length === 0) throw skip;
-    runs++;
+    lab.tally.sequences = ++runs;
     for (const sighting of sightings.filter(({ breach }) => !keepsFiles || breach.rule !== 'tidies-up')) {
       const { signature } = sighting.breach;
       lab.pace.familiar.add(signature);

@@ -40,6 +40,7 @@ export const RULES: Record<Rule, Description> = {
     source: csiSpec('CreateVolume'),
     catches: [
       'killed-snapshot-is-half-copied',
+      'abandoned-restore-is-half-copied',
       'clone-of-clone-copies-first-source',
       'second-snapshot-misses-writes',
     ],

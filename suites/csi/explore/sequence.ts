@@ -1,5 +1,5 @@
 // What can be said of a sequence without running it.
-import { cutsShort, DEFAULT_MOMENT, makesSnapshot, makesVolume, type Step } from './steps.js';
+import { cutsShort, DEFAULT_MOMENT, makesSnapshot, makesVolume, without, type Step } from './steps.js';
 
 export type Sequence = readonly Step[];
 
@@ -17,6 +17,8 @@ export class Names {
   readonly snapshots = new Set<string>();
   readonly #formerVolumes = new Set<string>();
   readonly #formerSnapshots = new Set<string>();
+  /** The volumes in each snapshot. */
+  readonly #members = new Map<string, string[]>();
 
   /** Why the step makes no sense here, if it does not. */
   objection(step: Step): string | undefined {
@@ -35,14 +37,18 @@ export class Names {
     );
     if (lacking !== undefined) return `there is no volume ${lacking} at this point`;
     const snapshots = step.do === 'delete-snapshot' ? this.#formerSnapshots : this.snapshots;
-    if (snapshot === undefined || makesSnapshot(step.do) || snapshots.has(snapshot)) return undefined;
-    return `there is no snapshot ${snapshot} at this point`;
+    if (snapshot === undefined || makesSnapshot(step.do)) return undefined;
+    if (!snapshots.has(snapshot)) return `there is no snapshot ${snapshot} at this point`;
+    const isMember = source === undefined || this.#members.get(snapshot)!.includes(source);
+    return isMember ? undefined : `${snapshot} is no snapshot of ${source}`;
   }
 
-  follow({ do: action, volume = '', snapshot = '' }: Step): void {
+  follow({ do: action, volume = '', snapshot = '', other }: Step): void {
     if (makesVolume(action)) for (const names of [this.volumes, this.#formerVolumes]) names.add(volume);
-    if (makesSnapshot(action))
+    if (makesSnapshot(action)) {
       for (const names of [this.snapshots, this.#formerSnapshots]) names.add(snapshot);
+      this.#members.set(snapshot, given(volume, other));
+    }
     if (action === 'delete') this.volumes.delete(volume);
     if (action === 'delete-snapshot') this.snapshots.delete(snapshot);
   }
@@ -56,6 +62,22 @@ export function pruned(sequence: Sequence): Step[] {
     names.follow(step);
     return true;
   });
+}
+
+/** The last step with a fault, or else the last step, after only those that make and fill what it is about. */
+export function coreOf(sequence: Sequence): Step[] {
+  const last = sequence.findLast(({ fault }) => fault) ?? sequence.at(-1);
+  if (!last) return [];
+  const core = [without(last, 'alongside')];
+  const unmade = new Set(namesIn(last).filter((name) => name !== nameMadeBy(last)));
+  for (const step of sequence.slice(0, sequence.indexOf(last)).reverse()) {
+    const made = nameMadeBy(step);
+    if (made === undefined ? step.do !== 'write' || !unmade.has(step.volume!) : !unmade.delete(made))
+      continue;
+    for (const name of namesIn(step)) if (name !== made) unmade.add(name);
+    core.unshift(without(step, 'fault', 'alongside'));
+  }
+  return pruned(core);
 }
 
 export function renamed(sequence: Sequence, rename: (name: string) => string): Step[] {

@@ -62,34 +62,33 @@ export async function snapshot(w: World, step: Step, sources: Volume[]): Promise
     variant: [sources[0]!.usage.type],
   });
   if (!made) return;
-  const members = sources.map(
-    ({ id: sourceId, name: sourceName, usage, content, size, sized, fillsSize, family }): Member => {
-      const message = made.snapshots.find(({ sourceVolumeId }) => !isGroup || sourceVolumeId === sourceId);
-      const id = message?.snapshotId ?? '';
-      const isTaken = model.members.some((other) => other.id === id);
-      w.check(
-        id !== '' && !isTaken,
-        'same-answer',
-        'ID of another snapshot',
-        `a snapshot of ${sourceName} with an ID of its own in ${name}`,
-        isTaken ? `${id}, which an earlier one has` : 'none',
-      );
-      const member = { id, sourceId, sourceName, usage, content, size, sized, fillsSize, family };
-      learnSize(member, message!);
-      return member;
-    },
-  );
+  const members = sources.map((source): Member => {
+    const { usage, content, size, sized, fillsSize, family } = source;
+    const message = made.snapshots.find(({ sourceVolumeId }) => !isGroup || sourceVolumeId === source.id);
+    const id = message?.snapshotId ?? '';
+    const isTaken = model.members.some((other) => other.id === id);
+    w.check(
+      id !== '' && !isTaken,
+      'same-answer',
+      'ID of another snapshot',
+      `a snapshot of ${source.name} with an ID of its own in ${name}`,
+      isTaken ? `${id}, which an earlier one has` : 'none',
+    );
+    const member = { id, source, usage, content, size, sized, fillsSize, family };
+    learnSize(member, message!);
+    return member;
+  });
   model.inOrderOfMaking.push(name);
   model.snapshots.set(name, { name, groupId: made.groupId, members, request, ready: made.ready });
 }
 
 export async function snapshotAgain(w: World, known: Snapshot, fault?: Fault): Promise<void> {
   const { name, request, members } = known;
-  const sources = members.map(({ sourceId }) => w.model.volumeWithId(sourceId));
+  const sources = members.map(({ source }) => source);
   // A driver may look at the source first.
-  const mayRefuse: Code[] = sources.includes(undefined)
+  const mayRefuse: Code[] = sources.some((source) => !w.model.isAlive(source))
     ? ['NOT_FOUND']
-    : known.ready && sources.some((source) => isInUse(source!))
+    : known.ready && sources.some(isInUse)
       ? ['FAILED_PRECONDITION']
       : [];
   const made = await cut(w, request, { about: name, fault, mayRefuse, repeated: true, variant: ['again'] });

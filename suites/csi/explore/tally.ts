@@ -9,7 +9,10 @@ type Column = 'made' | 'refused' | FaultKind;
 const COLUMNS: Column[] = ['made', 'refused', ...FAULT_KINDS];
 
 export class Tally {
+  /** Those that were generated or replayed, those that could not be finished, and the runs that shrank a failure. */
   sequences = 0;
+  unfinished = 0;
+  reruns = 0;
   steps = 0;
   replies = 0;
   /** The rules that were put to the test. */

@@ -8,10 +8,14 @@ import type { Failure } from './laboratory.js';
 import type { ExploreSettings } from './mode.js';
 import { saveReplayFile } from './replay-file.js';
 
-function frequency({ runs, reproduced, foundWith, steps }: Failure): string {
-  const shrunk =
-    foundWith !== undefined && foundWith > steps.length ? `Shrunk from ${foundWith} steps. ` : '';
-  return `${shrunk}${runs === 0 ? 'It was not run again' : `It reproduced in ${reproduced} of ${runs} run${runs === 1 ? '' : 's'}`}`;
+function frequency({ runs, reproduced, foundWith = 0, steps, cutOff }: Failure): string {
+  return [
+    foundWith > steps.length && `Shrunk from ${foundWith} steps`,
+    cutOff && 'The run ended before shrinking did',
+    runs > 0 && `It reproduced in ${reproduced} of ${runs} run${runs === 1 ? '' : 's'}`,
+  ]
+    .filter(Boolean)
+    .join('. ');
 }
 
 function save(
@@ -21,7 +25,7 @@ function save(
   if (sequence || replayDir === undefined) return { note: '' };
   try {
     const file = saveReplayFile(replayDir, idOf(breach.rule), steps);
-    return { file, note: `, and is saved as ${file}` };
+    return { file, note: `. Saved as ${file}` };
   } catch (error) {
     return {
       note: `. It could not be saved in ${replayDir} (${describeFileError(error)}): ${JSON.stringify(steps)}`,

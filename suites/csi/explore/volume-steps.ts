@@ -141,8 +141,7 @@ export async function restore(w: World, step: Step): Promise<void> {
   const snapshot = w.model.snapshots.get(step.snapshot!);
   if (!snapshot) return;
   await untilReady(w, snapshot);
-  const original =
-    snapshot.members.find(({ sourceName }) => sourceName === step.source) ?? snapshot.members[0]!;
+  const original = snapshot.members.find(({ source }) => source.name === step.source) ?? snapshot.members[0]!;
   const source = { type: { case: 'snapshot', value: { snapshotId: original.id } } } as const;
   await provision(w, step, original.usage, { original, name: snapshot.name, source, inUse: false });
 }
@@ -164,6 +163,8 @@ export async function createAgain(w: World, { name, id, handle }: Volume, fault?
       variant: ['again'],
       identity: idIn,
     });
+    // A second volume is this failure, and no leak besides.
+    w.model.mayHaveOrphans ||= reply !== undefined && idIn(reply) !== id;
     if (reply)
       w.check(
         idIn(reply) === id,
@@ -184,7 +185,7 @@ export async function deleteVolume(w: World, name: string, fault?: Fault, insist
   if (!volume || (repeated && model.volumeWithId(volume.id))) return;
   await release(w, volume);
   for (const snapshot of model.snapshots.values())
-    if (snapshot.members.some(({ sourceId }) => sourceId === volume.id)) await untilReady(w, snapshot);
+    if (snapshot.members.some(({ source }) => source === volume)) await untilReady(w, snapshot);
   const mayRefuse: Code[] = !insist && model.hasRelatives([volume]) ? ['FAILED_PRECONDITION'] : [];
   const reply = await make(w, {
     rpc: 'DeleteVolume',
