@@ -8,8 +8,11 @@ import { once } from '../harness/support/pool.js';
 import { loadCatalogue, scenarioIds } from './catalogue.js';
 
 /** Refuses an `--only` or `--skip` that matches no ID. Returns the stale entries of known-failure lists. */
-export async function checkPatterns(targets: TargetRequest[]): Promise<Problem[]> {
-  const ownIds = once(async () => scenarioIds(await loadCatalogue(targets.map(({ suite }) => suite.name))));
+export async function checkPatterns(targets: TargetRequest[], moreIds: string[] = []): Promise<Problem[]> {
+  const ownIds = once(async () => [
+    ...scenarioIds(await loadCatalogue(targets.map(({ suite }) => suite.name))),
+    ...moreIds,
+  ]);
   const allIds = once(async () => scenarioIds(await loadCatalogue()));
   const complaint = async (pattern: string): Promise<string | undefined> => {
     const matches = patternMatcher(pattern);

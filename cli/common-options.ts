@@ -6,6 +6,7 @@ const MOST_SHARDS = 1000;
 
 const shard: OptionSpec<Shard> = {
   ...text('I/N', 'run the Ith of N parts; kubeproof report merges their JSON reports'),
+  pattern: String.raw`^\d+/\d+$`,
   parse(value) {
     const [index = 0, count = 0] = /^(\d+)\/(\d+)$/.exec(value)?.slice(1).map(Number) ?? [];
     if (index >= 1 && index <= count && count <= MOST_SHARDS) return { index, count };
@@ -31,6 +32,11 @@ export const targetOptions = {
   requireAll: flag('exit 2 if the machine cannot run a scenario'),
   timeout: duration('how long to wait for each answer of the target, such as 30s'),
   jobs: integer('how many scenarios run side by side', 1, 256),
+};
+
+export const mockOptions = {
+  defect: repeatable(text('NAME', 'give the mock this defect')),
+  variation: repeatable(text('NAME', 'give the mock this unusual but legal behaviour')),
 };
 
 export const runWideOptions = {

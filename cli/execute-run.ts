@@ -20,13 +20,15 @@ const NOT_FOR_RERUNS = new Set([
   'target',
 ]);
 
-function rerunCommand(
+export function rerunCommand(
   invocation: Invocation,
   seed: number,
   ids: string[],
-  changes: OptionChanges,
+  wanted: OptionChanges,
   target?: string,
 ): string {
+  // `run` has none of a suite's own options.
+  const changes = invocation.name === 'run' ? {} : wanted;
   const occurrences = [
     ...invocation.occurrences.filter(({ key }) => !NOT_FOR_RERUNS.has(key) && !(key in changes)),
     ...Object.entries(changes).flatMap(([key, value]) => (value === null ? [] : [{ key, value }])),
@@ -58,15 +60,8 @@ export async function executeRun(
   const byLabel = invocation.name === 'run' && values.config !== undefined;
   const [first, ...others] = targets.map((target) => ({
     ...target,
-    // `run` has none of a suite's own options.
     rerun: (ids: string[], changes: OptionChanges = {}) =>
-      rerunCommand(
-        invocation,
-        seed,
-        ids,
-        invocation.name === 'run' ? {} : changes,
-        byLabel ? target.label : undefined,
-      ),
+      rerunCommand(invocation, seed, ids, changes, byLabel ? target.label : undefined),
   }));
   if (!first) throw new UsageError('there is no target to test');
   const outputs = openOutputs(values, inputFiles(values, targets));

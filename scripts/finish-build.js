@@ -78,4 +78,6 @@ const libraries = new Set(
   inputs.flat().flatMap((path) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []),
 );
 writeFileSync(join(root, 'dist/BUNDLED-LICENSES.txt'), [...libraries].toSorted().map(licenceOf).join('\n\n'));
+const { configSchema } = await import('../dist/cli/config-schema.js');
+writeFileSync(join(root, 'dist/config.schema.json'), `${JSON.stringify(configSchema(), null, 2)}\n`);
 chmodSync(compiled('cli/main.ts'), 0o755);

@@ -72,7 +72,10 @@ export async function launchFake(
   let failure: Error | undefined;
   let programExit: Exit | undefined;
   let stopping = false;
-  const report = (event: FakeEvent | ProcessEvent): void => void (early ? early.push(event) : onEvent(event));
+  const report = (event: FakeEvent | ProcessEvent): void => {
+    if (early) early.push(event);
+    else onEvent(event);
+  };
   log.on('line', (line) => report({ type: 'log', line }));
   log.follow(child.stdout!);
   log.follow(child.stderr!);

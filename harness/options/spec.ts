@@ -12,6 +12,10 @@ export interface OptionSpec<Value = unknown> {
   help: string;
   repeatable?: boolean;
   choices?: readonly string[];
+  /** For the JSON Schema: the form of a value, where neither the kind nor the choices tell it. */
+  pattern?: string;
+  /** The least and the greatest value of an integer. */
+  range?: readonly [least: number, most: number];
   /** Other spellings of the flag, without dashes. Each works with one dash or two. */
   aliases?: readonly string[];
   /** Reads one occurrence, or throws a `UsageError`. */
@@ -46,7 +50,7 @@ export function text(placeholder: string, help: string): OptionSpec<string> {
 }
 
 /** In a config file, a relative path starts at that file's folder. */
-export function path(placeholder: string, help: string): OptionSpec<string> {
+export function path(placeholder: string, help: string): OptionSpec<string> & { kind: 'path' } {
   return { ...text(placeholder, help), kind: 'path' };
 }
 
@@ -71,6 +75,7 @@ export function integer(help: string, least: number, most = Number.MAX_SAFE_INTE
   return {
     kind: 'integer',
     placeholder: 'N',
+    range: [least, most],
     help,
     parse(value) {
       if (/^-?\d+$/.test(value) && Number(value) >= least && Number(value) <= most) return Number(value);
@@ -80,7 +85,7 @@ export function integer(help: string, least: number, most = Number.MAX_SAFE_INTE
 }
 
 /** In milliseconds. */
-export function duration(help: string): OptionSpec<number> {
+export function duration(help: string): OptionSpec<number> & { kind: 'duration' } {
   return { kind: 'duration', placeholder: 'DURATION', help, parse: parseDuration };
 }
 
@@ -103,7 +108,9 @@ export function pairs(help: string): OptionSpec<Record<string, string>> {
   };
 }
 
-export function repeatable<Value>(spec: OptionSpec<Value>): OptionSpec<Value[]> {
+export function repeatable<Value, Kind extends OptionKind>(
+  spec: OptionSpec<Value> & { kind: Kind },
+): OptionSpec<Value[]> & { kind: Kind } {
   return {
     ...spec,
     repeatable: true,

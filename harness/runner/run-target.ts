@@ -36,7 +36,7 @@ export interface TargetRequest {
   /** It shares nothing with any other target. Real ones may share a backend or a port. */
   selfContained?: boolean;
   /** The command that runs just these scenarios again. */
-  rerun?(ids: string[], changes?: OptionChanges): string;
+  rerun?(ids: string[], changes?: OptionChanges): string | undefined;
 }
 
 export interface TargetOutcome {
@@ -94,7 +94,8 @@ export async function runTarget(request: TargetRequest, services: RunServices): 
     const listed = isListed(raw.id) && !(raw.status === 'pass' && mayPass(raw.id));
     const result = redactor.clean(judge({ ...own, target: label }, options.strict ?? false, listed));
     if (request.rerun && (isFailure(result) || result.status === 'error')) {
-      result.rerun = redactor.text(request.rerun([...(result.rerunWith ?? []), result.id], rerunOptions));
+      const rerun = request.rerun([...(result.rerunWith ?? []), result.id], rerunOptions);
+      result.rerun = rerun && redactor.text(rerun);
     }
     results.push(result);
     report({ type: 'result', result });

@@ -32,7 +32,10 @@ export const SPEC_VERSIONS = [
 export type SpecVersion = (typeof SPEC_VERSIONS)[number];
 
 /** Also answers to csi-sanity's `--csi.NAME`. */
-function sanity<Value>(name: string, spec: OptionSpec<Value>): OptionSpec<Value> {
+function sanity<Value, Kind>(
+  name: string,
+  spec: OptionSpec<Value> & { kind: Kind },
+): OptionSpec<Value> & { kind: Kind } {
   // To csi-sanity an empty value, such as an unset variable of a CI script, is no value.
   const parse = (value: string, earlier: Value | undefined): Value =>
     value === '' || (spec.kind === 'size' && value === '0') ? (earlier as Value) : spec.parse(value, earlier);
@@ -54,6 +57,7 @@ export const options = {
   spec: {
     ...version,
     placeholder: 'VERSION',
+    pattern: String.raw`^v?(${SPEC_VERSIONS.join('|').replaceAll('.', '\\.')})(\.\d+)?$`,
     parse: (value: string) => version.parse(value.replace(/^v?(\d+\.\d+)(\.\d+)?$/, '$1'), undefined),
   },
   startupTimeout: duration('how long the driver may take to listen and be ready'),

@@ -1,0 +1,66 @@
+import { UsageError } from '../harness/model/outcomes.js';
+import type { Report } from '../harness/model/report.js';
+import type { Result } from '../harness/model/result.js';
+import { formats, replay } from '../reports/formats.js';
+import { terminalReporter } from '../reports/terminal.js';
+import { evidenceLines, oneLine } from '../reports/text.js';
+
+/** A report as the command writes it. `text` is what it shows on a terminal, without colour. */
+export function formatReport(
+  report: Report,
+  format: 'text' | 'tap' | 'junit' | 'json' | 'html' | 'markdown',
+): string {
+  if (format !== 'text' && !Object.hasOwn(formats, format))
+    throw new UsageError(`'${format}' is not one of text, ${Object.keys(formats).join(', ')}`);
+  let text = '';
+  const write = (part: string): void => void (text += part);
+  replay(
+    report,
+    format === 'text' ? terminalReporter({ write }, { live: false, env: {} }) : formats[format](write),
+  );
+  return text;
+}
+
+interface Directive {
+  skip?: string;
+  todo?: string;
+}
+
+/** What the test objects of `node:test` and `tap` have in common. */
+interface TestParent {
+  test(name: string, options: Directive, body: () => Promise<void>): unknown;
+}
+
+function outcomeOf(result: Result): { directive?: Directive; failure?: string[] } {
+  const message = oneLine(result.message);
+  if (result.status === 'skip') return { directive: { skip: message } };
+  if (result.status === 'warn' || result.status === 'known')
+    return { directive: { todo: `${result.status}: ${message}` } };
+  return result.status === 'pass' && !result.unexpectedPass ? {} : { failure: evidenceLines(result) };
+}
+
+/** Adds a subtest for each selected scenario. Some subtest fails exactly if the command would not exit 0. */
+export async function reportAsSubtests(t: TestParent, { results, problems, targets }: Report): Promise<void> {
+  const subtests = [
+    ...results
+      .filter(({ skipReason }) => skipReason !== 'deselected')
+      .map((result) => ({
+        name: targets.length > 1 ? `${result.id} on ${result.target}` : result.id,
+        ...outcomeOf(result),
+      })),
+    ...problems.map(({ message, log = [] }) => ({
+      name: 'the run itself',
+      directive: undefined,
+      failure: [message, ...log].map(oneLine),
+    })),
+  ];
+  for (const { name, directive = {}, failure } of subtests) {
+    await t.test(name, directive, async () => {
+      if (!failure) return;
+      const error = new Error(failure.join('\n'));
+      // A stack would point here, not at the cause.
+      error.stack = error.message;
+      throw error;
+    });
+  }
+}

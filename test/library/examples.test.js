@@ -1,0 +1,85 @@
+import assert from 'node:assert/strict';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { quoteCommand } from '../../dist/harness/support/shell-words.js';
+import { built, withoutNamespaces } from '../support/cli.js';
+import { consumer } from './support.js';
+
+const page = readFileSync(built('../docs/library.md'), 'utf8');
+const blocks = [...page.matchAll(/^```js\n([^]*?)^```/gm)].map(([, code]) => code);
+const examples = Object.fromEntries(blocks.map((code) => [/^\/\/ (\S+\.js)\n/.exec(code)[1], code]));
+
+const MOCK = quoteCommand([process.execPath, built('fakes/csi-driver/main.js')]);
+const MY_DRIVER = `#!/bin/sh\nexec ${MOCK} --state="$(dirname "\${CSI_ENDPOINT#unix://}")/state"\n`;
+
+void test('the examples of docs/library.md pass', { skip: withoutNamespaces }, async (t) => {
+  const { cwd, node } = consumer(t, examples);
+  mkdirSync(join(cwd, 'bin'));
+  writeFileSync(join(cwd, 'bin/my-driver'), MY_DRIVER, { mode: 0o755 });
+  const { code, stdout } = await node('--test', '--test-reporter=tap');
+  assert.equal(code, 0, stdout);
+  for (const name of [
+    'csi/identity/.*',
+    'acme/snapshots/outlive-their-volume',
+    'a kubelet registers the plugin',
+  ])
+    assert.match(stdout, new RegExp(`^ *ok \\d+ - ${name}$`, 'm'));
+  assert.match(readFileSync(join(cwd, 'report.html'), 'utf8'), /mock\.kubeproof\.test/);
+});
+
+const TYPED_CONSUMER = `
+import { runSuite, startFake, defineScenario, type Report, type FakeEvent } from 'kubeproof';
+
+const report: Report = await runSuite('tls', { cert: new URL('file:///a'), ca: 'a', host: ['a', 'b'], jobs: 2 });
+await runSuite('csi', { size: '1Gi', timeout: '5s', accessType: 'block' });
+// @ts-expect-error
+await runSuite('cis', {});
+// @ts-expect-error
+await runSuite('kubelet', { endpoint: 'a' });
+// @ts-expect-error
+await runSuite('csi', { timeout: 5000 });
+// @ts-expect-error
+await runSuite('csi', { accessType: 'file' });
+
+const driver = await startFake('csi-driver', { defect: 'a' });
+const endpoint: string = driver.endpoint;
+const code: string = (await driver.waitFor('call', { where: ({ rpc }) => rpc === 'Probe' })).code;
+const reason: string = (await (await startFake('strict-plugin')).waitFor('refusal')).reason;
+const event: FakeEvent<'nft'> | undefined = (await startFake('nft', { fail: 1 })).events[0];
+// @ts-expect-error
+driver.kubeconfig;
+// @ts-expect-error
+await driver.waitFor('handshake');
+// @ts-expect-error
+await startFake('cri', { profile: 'rust' });
+
+defineScenario({
+  id: 'a/b/c',
+  title: '',
+  async run({ ok }) {
+    const bytes: bigint = (await ok('GetCapacity', {})).availableCapacity;
+    // @ts-expect-error
+    await ok('DeleteVolume', { volume: 'a' });
+  },
+});
+`;
+
+void test('a consumer, and the examples, type-check against the declarations', async (t) => {
+  const compilerOptions = {
+    strict: true,
+    noEmit: true,
+    checkJs: true,
+    module: 'nodenext',
+    target: 'es2023',
+    lib: ['es2023'],
+    types: ['node'],
+  };
+  const files = {
+    ...examples,
+    'consumer.ts': TYPED_CONSUMER,
+    'tsconfig.json': JSON.stringify({ compilerOptions }),
+  };
+  const { code, stdout } = await consumer(t, files).node(built('../node_modules/typescript/bin/tsc'));
+  assert.deepEqual([stdout, code], ['', 0]);
+});
