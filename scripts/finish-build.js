@@ -38,7 +38,7 @@ async function bundle(contents, outfile) {
     platform: 'node',
     format: 'esm',
     target: 'node20',
-    external: ['yaml', 'fast-check'],
+    external: ['fast-check'],
     banner: {
       js: "import { createRequire as requireFrom } from 'node:module';\nconst require = requireFrom(import.meta.url);",
     },

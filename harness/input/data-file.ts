@@ -1,6 +1,10 @@
-import { isScalar, LineCounter, parseAllDocuments, visit, type Document } from 'yaml';
+import { createRequire } from 'node:module';
+import type { Document, LineCounter } from 'yaml';
 import { messageOf, UsageError } from '../model/outcomes.js';
 import { DEEPEST_NESTING, readTextFile, withoutJsonComments } from './text-file.js';
+
+/** Loading it takes a third of a worker's start, and most runs read no file. */
+const yaml = (): typeof import('yaml') => createRequire(import.meta.url)('yaml') as typeof import('yaml');
 
 export type DataPath = readonly (string | number)[];
 
@@ -23,6 +27,7 @@ function toDataDocument(
   options: DataOptions,
 ): DataDocument {
   const at = (offset = 0): string => `${file}:${lines.linePos(offset).line}`;
+  const { isScalar, visit } = yaml();
   const [error] = document.errors;
   if (error) throw new UsageError(`${at(error.pos[0])}: ${error.message}`);
   visit(document, {
@@ -51,6 +56,7 @@ function toDataDocument(
 
 /** Parses YAML or JSON into its documents, without the empty ones. */
 export function parseDataDocuments(text: string, file: string, options: DataOptions = {}): DataDocument[] {
+  const { LineCounter, parseAllDocuments } = yaml();
   const lines = new LineCounter();
   return parseAllDocuments(withoutJsonComments(text), {
     lineCounter: lines,

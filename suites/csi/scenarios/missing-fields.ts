@@ -53,6 +53,13 @@ async function validRequest(t: CsiContext, rpc: Rpc, field: string): Promise<obj
   return requestAbout(t, rpc, needsNoVolume ? t.volumes.imagined(madeUpId()) : await volumeOrStandIn(t, rpc));
 }
 
+/** Mounting is the slowest thing that most drivers do, and one that refuses here has no need of it. */
+async function refusesUnpublished(t: CsiContext, rpc: Rpc, field: string): Promise<boolean> {
+  if (!/^(target|volume)Path$/.test(field) || rpc === 'NodePublishVolume') return false;
+  const request = await requestAbout(t, rpc, await volumeOrStandIn(t, 'ControllerGetVolume'));
+  return (await t.csi.call(rpc, without(request, field))).code === 'INVALID_ARGUMENT';
+}
+
 function without(
   request: { volumeCapability?: CapabilityInit; volumeCapabilities?: CapabilityInit[] },
   field: string,
@@ -77,6 +84,7 @@ export const missingFieldScenarios: CsiScenario[] = REQUIRED.flatMap(([topic, rp
       title: `${rpc} without its ${wordsOf(field)} is INVALID_ARGUMENT`,
       catches: [`${defectPrefix(rpc)}-mishandles-no-${flagName(field)}`],
       async run(t) {
+        if (await refusesUnpublished(t, rpc, field)) return;
         const request = without(await validRequest(t, rpc, field), field);
         // To a call that checks a volume against a capability, half of one is also one that the volume lacks.
         const alsoLacking = rpc.startsWith('Node') && field.startsWith('access');
