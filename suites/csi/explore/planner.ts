@@ -55,6 +55,17 @@ export class Planner {
     private readonly style: Style,
   ) {}
 
+  /** A planner at the same point, on which a wish can be tried out. */
+  fork(): Planner {
+    const fork = new Planner(this.repertoire, this.style);
+    fork.steps.push(...this.steps);
+    for (const step of this.steps) fork.#names.follow(step);
+    for (const [volume, path] of this.#paths) fork.#paths.set(volume, path);
+    for (const [volume, level] of this.#levels) fork.#levels.set(volume, level);
+    fork.#current = this.#current;
+    return fork;
+  }
+
   #add(step: Step): void {
     if (!this.repertoire.actions.includes(step.do) || this.#names.objection(step) !== undefined) return;
     this.#names.follow(step);

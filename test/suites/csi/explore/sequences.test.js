@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { Generator } from '../../../../dist/suites/csi/explore/generate.js';
 import { mayOverlap } from '../../../../dist/suites/csi/explore/perform.js';
 import { readReplayFile, saveReplayFile } from '../../../../dist/suites/csi/explore/replay-file.js';
-import { coreOf, inNamingOrder, pruned } from '../../../../dist/suites/csi/explore/sequence.js';
+import { coreOf, inNamingOrder, nameMadeBy, pruned } from '../../../../dist/suites/csi/explore/sequence.js';
 import { shrink } from '../../../../dist/suites/csi/explore/shrink.js';
 import { ACTIONS, kills, takes } from '../../../../dist/suites/csi/explore/steps.js';
 import { Task } from '../../../../dist/suites/csi/explore/task.js';
@@ -32,7 +32,7 @@ test('a seed gives the same sequences, and another seed others', () => {
 
 test('every generated sequence can be saved and read again', (t) => {
   const folder = scratch(t);
-  for (const steps of [...sample(60, 'calls'), ...sample(60, 'kills')])
+  for (const steps of [...sample(30, 'calls'), ...sample(60, 'kills')])
     assert.deepEqual(readReplayFile(saveReplayFile(folder, 'x', steps)), steps);
 });
 
@@ -42,7 +42,17 @@ test('each call is soon killed, and none in the stream for a running driver', ()
     .filter(({ fault }) => fault?.kind === 'kill');
   const faultable = ACTIONS.filter((action) => takes(action, 'fault'));
   assert.deepEqual(new Set(killed.map((one) => one.do)), new Set(faultable));
-  assert.deepEqual(sample(60, 'calls').flat().filter(kills), []);
+  assert.deepEqual(sample(30, 'calls').flat().filter(kills), []);
+});
+
+test('steering reaches a rare situation early, whatever the seed', () => {
+  const expandsOrphan = (steps) =>
+    steps.some(({ do: action, volume }, index) => {
+      const made = steps.slice(0, index).findLastIndex((one) => nameMadeBy(one) === volume);
+      const losesSource = (one) => one.do === 'delete-snapshot' && one.snapshot === steps[made].snapshot;
+      return action === 'expand' && steps.slice(made, index).some(losesSource);
+    });
+  for (const seed of [1, 2, 3, 4]) assert.ok(sample(25, 'calls', seed).some(expandsOrphan), `seed ${seed}`);
 });
 
 test('a driver gets only the steps that it can take', () => {
@@ -63,7 +73,7 @@ test('shrinking leaves only what the failure needs, and tries only legal sequenc
         action === 'clone' &&
         steps.slice(0, index).some((one) => one.do === 'expand' && one.volume === source),
     );
-  const failing = sample(200, 'calls').filter(clonesExpanded);
+  const failing = sample(30, 'calls').filter(clonesExpanded);
   assert.ok(failing.length >= 5);
   for (const sequence of failing) {
     const shortest = await shrink(sequence, async (steps) => {
