@@ -34,10 +34,15 @@ interface Reading {
   folder: string;
 }
 
+const suiteName: OptionSpec<Suite> = {
+  ...text('SUITE', 'the suite that tests this target'),
+  parse: findSuite,
+};
+
 /** The keys that a target of this suite may have. */
 export function targetKeys({ options, takes }: Suite): OptionSpecs {
   return {
-    suite: text('SUITE', 'the suite that tests this target'),
+    suite: suiteName,
     name: text('NAME', 'what reports call this target'),
     ...(takes.command && { command: repeatable(text('WORD', takes.command)) }),
     ...(takes.files && { files: repeatable(path('FILE', takes.files)) }),
@@ -100,7 +105,10 @@ function readTarget(
 ): ConfigTarget {
   const where = reading.document.where(at);
   if (!isRecord(section)) throw new UsageError(`${where}: a target must be a mapping of keys to values`);
-  const suite = typeof section.suite === 'string' ? findSuite(section.suite) : implied;
+  const suite =
+    typeof section.suite === 'string'
+      ? (parseValue(suiteName, section.suite, undefined, reading.document.where([...at, 'suite'])) as Suite)
+      : implied;
   if (!suite) {
     const misspelt = Object.keys(section).find((key) => didYouMean(key, ['suite', 'targets']));
     const hint = misspelt ? ` '${misspelt}' is no key.${didYouMean(misspelt, ['suite', 'targets'])}` : '';

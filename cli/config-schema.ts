@@ -14,9 +14,8 @@ const NUMBER = String.raw`(\d+(\.\d+)?|\.\d+)`;
 
 /** The reader takes every plain value as the text that was written, so `"true"` and `"8"` are good too. */
 function singleValue({ kind, choices, range, pattern }: OptionSpec): Schema {
-  if (pattern)
-    return { type: choices ? ['string', 'number'] : 'string', pattern, examples: choices && [...choices] };
-  if (choices) return { enum: [...choices, ...choices.map(Number).filter(Number.isFinite)] };
+  if (pattern) return { type: 'string', pattern };
+  if (choices) return { enum: [...choices] };
   switch (kind) {
     case 'flag':
       return {
@@ -81,8 +80,7 @@ const scopeOf = (key: string, suite?: Suite): string =>
 function mappingOf(specs: OptionSpecs, extra: Schema, suite?: Suite): Schema {
   const keys = Object.keys(specs).filter((key) => key !== 'suite');
   const valueOf = (key: string): Schema => definition(`${scopeOf(key, suite)}.${flagName(key)}`);
-  const spellings = (key: string): string =>
-    `^${key.replace(/[A-Z]/g, (letter) => `(${letter}|[-_]${letter.toLowerCase()})`)}$`;
+  const spellings = (key: string): string => `^(${key}|${flagName(key).replaceAll('-', '_')})$`;
   return {
     type: 'object',
     properties: { ...extra, ...Object.fromEntries(keys.map((key) => [flagName(key), valueOf(key)])) },

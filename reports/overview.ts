@@ -54,7 +54,9 @@ export function notRunTable({ results }: Report): Table {
     const counts = new Map<string, number>();
     for (const { message } of skips.filter((result) => wasLeftOut(result) === applies))
       counts.set(message, (counts.get(message) ?? 0) + 1);
-    return [...counts].map(([message, count]) => [String(count), applies ? 'yes' : 'no', message]);
+    return [...counts]
+      .toSorted((a, b) => b[1] - a[1])
+      .map(([message, count]) => [String(count), applies ? 'yes' : 'no', message]);
   });
   return { title: 'Not run', columns: ['scenarios', 'a gap in the verdict', 'why'], rows };
 }

@@ -1,7 +1,17 @@
 import type { Report, Reporter, Target } from '../harness/model/report.js';
-import type { Result, Status, Verdict } from '../harness/model/result.js';
+import type { Json, Result, Status, Verdict } from '../harness/model/result.js';
 import { wasLeftOut } from '../harness/model/verdict.js';
-import { describeTarget, describeTotals, evidenceLines, factText, oneLine, tableLines } from './text.js';
+import {
+  alignColumns,
+  asText,
+  clipped,
+  describeTarget,
+  describeTotals,
+  evidenceLines,
+  factText,
+  oneLine,
+  tableLines,
+} from './text.js';
 
 export interface Screen {
   write(text: string): unknown;
@@ -30,6 +40,11 @@ const COLOURS = {
 };
 const CLEAR_LINE = '\r\x1b[K';
 const STEPS_SHOWN = 8;
+
+/** The whole evidence of more failures than this would bury them all. */
+const MOST_IN_FULL = 5;
+const BRIEF = { steps: 2, findings: 5, payload: 100 };
+const INDEX_COLUMNS = 140;
 
 function painter(screen: Screen, env: TerminalOptions['env']): Paint {
   const wanted = env.FORCE_COLOR ? env.FORCE_COLOR !== '0' : screen.isTTY && env.TERM !== 'dumb';
@@ -62,23 +77,51 @@ function notRunLines(results: Result[]): string[] {
   return lines.length > 0 ? ['', 'Not run:', ...lines] : [];
 }
 
-function failureLines(result: Result, severalTargets: boolean, paint: Paint): string[] {
-  const { id, level, status, title, target } = result;
-  const heading = `${paint(status, status.toUpperCase())} ${oneLine(`${id} (${level})${severalTargets ? ` on ${target}` : ''}`)}`;
-  return ['', heading, ...[oneLine(title), ...evidenceLines(result, STEPS_SHOWN)].map((line) => `  ${line}`)];
+/** A failure's last steps and first findings. Only an error keeps its log, since nothing else explains it. */
+function abridged({ steps = [], findings = [], log, ...result }: Result): Result {
+  const short = (value?: Json): Json | undefined => value && clipped(asText(value), BRIEF.payload);
+  const more = findings.length - BRIEF.findings;
+  return {
+    ...result,
+    steps: steps.map((step) => ({ ...step, input: short(step.input), output: short(step.output) })),
+    findings: more > 1 ? [...findings.slice(0, BRIEF.findings), { message: `and ${more} more` }] : findings,
+    log: result.status === 'error' ? log : undefined,
+  };
 }
 
-function closingLines(report: Report, paint: Paint): string[] {
-  const { results, targets, problems, verdict } = report;
+function failureSection(report: Report, paint: Paint, columns: number): string[] {
   const failures = (['warn', 'error', 'fail'] as const).flatMap((wanted) =>
-    results.filter(({ status }) => status === wanted),
+    report.results.filter(({ status }) => status === wanted),
   );
+  const inFull = failures.length <= MOST_IN_FULL;
+  const where = ({ target }: Result): string => (report.targets.length > 1 ? ` on ${target}` : '');
+  const details = failures.flatMap((result) => {
+    const { id, level, status, title } = result;
+    const evidence = inFull
+      ? evidenceLines(result, STEPS_SHOWN)
+      : evidenceLines(abridged(result), BRIEF.steps);
+    const heading = `${paint(status, status.toUpperCase())} ${oneLine(`${id} (${level})${where(result)}`)}`;
+    return ['', heading, ...[oneLine(title), ...evidence].map((line) => `  ${line}`)];
+  });
+  if (inFull) return details;
+  const index = alignColumns(failures.map((result) => [result.id + where(result), result.title])).map(
+    (line, row) => {
+      const { status } = failures[row]!;
+      return `  ${paint(status, status.padEnd(5))} ${clipped(line, Math.max(columns, 80) - 9)}`;
+    },
+  );
+  const hint = 'The evidence above is cut short. A rerun command shows all of it, and so does --html FILE.';
+  return [...details, '', `All ${failures.length} at a glance:`, ...index, '', hint];
+}
+
+function closingLines(report: Report, paint: Paint, columns: number): string[] {
+  const { results, targets, problems, verdict } = report;
   const leftovers = targets.flatMap((target) => target.leftovers ?? []).map((left) => `  ${oneLine(left)}`);
   const stale = results.filter(({ unexpectedPass }) => unexpectedPass);
   return [
     ...targets.flatMap(targetLines),
     ...notRunLines(results),
-    ...failures.flatMap((result) => failureLines(result, targets.length > 1, paint)),
+    ...failureSection(report, paint, columns),
     ...stale.flatMap(({ id, message }) => ['', `${paint('fail', 'STALE')} ${oneLine(`${id}: ${message}`)}`]),
     ...(leftovers.length > 0 ? ['', 'Could not be removed:', ...leftovers] : []),
     ...problems.flatMap(({ message, log = [] }) => [
@@ -116,7 +159,7 @@ export function terminalReporter(screen: Screen, { live: wantsLive, env }: Termi
       done++;
       show(event.result.skipReason === 'interrupted' ? [] : [resultLine(event.result, paint)]);
     } else if (event.type === 'run-end') {
-      show(closingLines(event.report, paint), false);
+      show(closingLines(event.report, paint, screen.columns || INDEX_COLUMNS), false);
     }
   };
 }

@@ -45,10 +45,13 @@ export function factText(value: Json): string {
   return (Array.isArray(value) ? value : [value]).map(asText).join(', ') || 'none';
 }
 
+export function clipped(text: string, longest: number): string {
+  // Half of a surrogate pair is no character.
+  return text.length > longest ? `${text.slice(0, longest).replace(/\p{Cs}$/u, '')}…` : text;
+}
+
 function payload(value: Json | undefined): string {
-  if (value === undefined) return '';
-  const text = asText(value);
-  return ` ${text.length > LONGEST_PAYLOAD ? `${text.slice(0, LONGEST_PAYLOAD)}…` : text}`;
+  return value === undefined ? '' : ` ${clipped(asText(value), LONGEST_PAYLOAD)}`;
 }
 
 export function describeStep({ atMs, action, input, outcome, output }: Step): string {

@@ -19,6 +19,16 @@ const PROGRAMS: Program[] = [
   ...suites.flatMap(({ programs = [] }) => programs),
 ];
 
+/** Each program once, with all that it is needed for. */
+function programs(): Program[] {
+  const byName = new Map<string, Program>();
+  for (const program of PROGRAMS) {
+    const uses = [byName.get(program.name)?.neededFor ?? [], program.neededFor].flat();
+    byName.set(program.name, { ...program, neededFor: uses.join('; ') });
+  }
+  return [...byName.values()];
+}
+
 function row(subject: string, neededFor: string, found: string | Skip): string[] {
   return found instanceof Skip
     ? ['missing', subject, `for ${neededFor}: ${found.message}`]
@@ -41,7 +51,7 @@ export const command = defineCommand({
       row('mount namespaces', "a launched driver's data path", await namespaces('host')),
       row('network namespaces', 'kubelets, proxies and rulesets', await namespaces('private')),
       row('loop devices', 'block volumes', lacksLoopDevices() ?? 'usable'),
-      ...PROGRAMS.map(({ name, debianPackage, neededFor }) =>
+      ...programs().map(({ name, debianPackage, neededFor }) =>
         row(name, neededFor, findProgram(name) ?? machineLacks(name, `install ${debianPackage}`)),
       ),
     ];

@@ -2,11 +2,13 @@ import type { Problem, Report } from '../../harness/model/report.js';
 import type { Json, Result, Source, Step } from '../../harness/model/result.js';
 import { formatDuration } from '../../harness/options/units.js';
 import { failuresOf, isWebAddress, statusWord } from '../overview.js';
-import { asText, describeFinding } from '../text.js';
+import { asText, clipped, describeFinding } from '../text.js';
 import { markup, type Content, type Markup } from './template.js';
 
-/** More open cards than this would bury the rest of the page. */
-const OPEN_CARDS = 10;
+/** With more failures than this, all cards start closed, and serve as an index. */
+const MOST_OPEN_CARDS = 5;
+
+const GIST = 200;
 
 export const anchorOf = (index: number): string => `result-${index + 1}`;
 
@@ -53,14 +55,15 @@ function failureCard(result: Result, report: Report, open: boolean): Markup {
   });
   return markup`
 <details class="card ${word}" id="${anchorOf(report.results.indexOf(result))}"${open && ' open'}>
-<summary><span class="status">${word}</span> <code>${id}</code>${report.targets.length > 1 && ` on ${target}`}<br><b>${title}</b></summary>
+<summary><span class="status">${word}</span> <code>${id}</code>${report.targets.length > 1 && ` on ${target}`}<br><b>${title}</b><span class="gist dim">${clipped(message, GIST)}</span></summary>
 <p class="message">${message}</p>${facts}${timeline(result.steps)}${logBlock(result.log)}</details>`;
 }
 
 export function failureCards(report: Report): Markup[] {
-  return failuresOf(report).map((result, index) =>
-    failureCard(result, report, index < OPEN_CARDS && result.status !== 'known'),
-  );
+  const failures = failuresOf(report);
+  const fresh = failures.filter(({ status }) => status !== 'known');
+  const open = fresh.length <= MOST_OPEN_CARDS ? fresh : [];
+  return failures.map((result) => failureCard(result, report, open.includes(result)));
 }
 
 export function problemCard({ message, target, log }: Problem): Markup {

@@ -35,19 +35,21 @@ th, td { padding: .3rem .9rem .3rem 0; text-align: left; vertical-align: baselin
 th { font-weight: 600; overflow-wrap: normal }
 thead th { color: var(--dim); font-size: .85rem }
 .grid td { overflow-wrap: normal }
-.grid caption { white-space: nowrap }
+.grid th, .grid caption { white-space: pre }
 .facts th { width: 13rem }
 .wide { width: 100% }
 .number { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums }
 .items { display: flex; flex-wrap: wrap; gap: .25rem; margin: 0; padding: 0; list-style: none }
 .items li { padding: 0 .4rem; background: var(--box); border: 1px solid var(--line); border-radius: 4px; font-size: 13px }
-.card { margin: .75rem 0; padding: .6rem 1rem; border: 1px solid var(--line); border-left: 4px solid var(--tone); border-radius: 4px }
+.card { margin: .5rem 0; padding: .4rem 1rem; border: 1px solid var(--line); border-left: 4px solid var(--tone); border-radius: 4px }
 .card > summary { cursor: pointer }
+.gist { display: block; overflow: hidden; white-space: nowrap; text-overflow: ellipsis }
+[open] .gist { display: none }
 .message { white-space: pre-wrap }
 dl { display: grid; grid-template-columns: max-content minmax(0, 1fr); gap: .2rem 1rem; margin: .6rem 0; align-items: baseline }
 dt { color: var(--dim) }
 dd { margin: 0; white-space: pre-wrap }
-.timeline td:nth-child(2) { width: 62% }
+.timeline td:nth-child(2) { width: 76% }
 .timeline code { display: block; max-height: 9rem; overflow: auto; white-space: pre-wrap; color: var(--dim) }
 .timeline td:nth-child(3) { min-width: 8rem }
 #filters { display: flex; flex-wrap: wrap; gap: .5rem 1rem; align-items: center; position: sticky; top: 0; padding: .5rem 0; background: var(--page) }

@@ -6,6 +6,8 @@ import { markup, type Content, type Markup } from './template.js';
 /** The cells of a matrix that get the colour of a status. */
 const MARKS = new Set(['pass', 'ok', 'fail', 'blocked', 'skip']);
 
+const NARROW_COLUMNS = 5;
+
 export function grid({ title, columns, rows }: Table): Markup {
   // Among handshakes that say `ok`, any other word is the reason for a refusal.
   const refusals = rows.some((row) => row.includes('ok'));
@@ -13,8 +15,11 @@ export function grid({ title, columns, rows }: Table): Markup {
     const tone = MARKS.has(text) ? text : refusals && text !== '-' && 'fail';
     return tone ? markup`<td class="mark ${tone}">${text}</td>` : markup`<td>${text}</td>`;
   };
+  // A browser would break a heading at a hyphen.
+  const heading = (text: string): string =>
+    columns.length > NARROW_COLUMNS ? text.replace(' ', '\n') : text;
   return markup`<div class="scroll"><table class="grid">${title && markup`<caption>${title}</caption>`}
-<thead><tr>${columns.map((column) => markup`<th scope="col">${column}</th>`)}</tr></thead>
+<thead><tr>${columns.map((column) => markup`<th scope="col">${heading(column)}</th>`)}</tr></thead>
 <tbody>${rows.map(([head, ...cells]) => markup`<tr><th scope="row">${head}</th>${cells.map(cell)}</tr>\n`)}</tbody></table></div>`;
 }
 

@@ -23,6 +23,14 @@ void test('only a web address becomes a link', () => {
   assert.doesNotMatch(render('html', reportWith([result('csi/a/fails', 'fail', { source })])), /javascript:/);
 });
 
+void test('a few failures start open, and many closed', () => {
+  const openCards = (count) => {
+    const results = Array.from({ length: count }, (_, n) => result(`csi/a/${n}`, 'fail'));
+    return render('html', reportWith(results)).match(/<details[^>]* open>/g)?.length ?? 0;
+  };
+  assert.deepEqual([openCards(5), openCards(6)], [5, 0]);
+});
+
 void test('in a browser', { skip: !executablePath && 'needs chromium on the PATH' }, async (t) => {
   const { chromium } = await import('playwright-core');
   const browser = await chromium.launch({
@@ -85,7 +93,7 @@ void test('in a browser', { skip: !executablePath && 'needs chromium on the PATH
     assert.deepEqual(await rows(), ['csi/a/fails', 'csi/b/is-known']);
     assert.equal(await page.locator('output').innerText(), '2 of 6');
     await page.getByRole('link', { name: 'csi/b/is-known' }).click();
-    await page.getByText('the message of csi/b/is-known').waitFor();
+    await page.getByRole('paragraph').getByText('the message of csi/b/is-known').waitFor();
   });
 
   await t.test('without scripts every row shows', async () => {

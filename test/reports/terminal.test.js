@@ -35,6 +35,29 @@ void test('failures come last, each with its rerun, before the verdict', () => {
   assert.equal(paragraphs.at(-1), 'nonconformant: 1 passed, 1 failed, 1 warned, 1 known, 2 skipped in 1.2 s');
 });
 
+void test('many failures are cut short, keep their reruns, and end in an index', () => {
+  const [failure] = everyStatus().filter(({ status }) => status === 'fail');
+  const steps = Array.from({ length: 9 }, (_, atMs) => ({ atMs, action: 'Call', input: 'x'.repeat(500) }));
+  const failing = (count) =>
+    shown(
+      reportWith(
+        Array.from({ length: count }, (_, n) => ({
+          ...failure,
+          id: `csi/a/${n}`,
+          steps,
+          rerun: `again ${n}`,
+        })),
+      ),
+    );
+  assert.match(failing(5), /panic: no disk/);
+  assert.doesNotMatch(failing(5), /at a glance/);
+  const many = failing(50);
+  assert.equal(new Set(many.match(/rerun: again \d+/g)).size, 50);
+  assert.ok(many.length < failing(5).length + 10_000);
+  const index = many.trimEnd().split('\n\n').at(-3).split('\n');
+  assert.deepEqual([index.length, index[50]], [51, '  fail  csi/a/49  The rule of csi/a/fails']);
+});
+
 void test('no text can act on a terminal, in any format', () => {
   forAnyText((text) => {
     const saying = reportSaying(text);
