@@ -117,7 +117,7 @@ function readTarget(
     );
   }
   const { suite: _, name, ...values } = readSection(section, at, { ...targetKeys(suite), ...extra }, reading);
-  return { suite, name: name as string | undefined, values };
+  return { suite, name: (name as string | undefined) || undefined, values };
 }
 
 /** Reads either one target with its options at the top, or a list of `targets` below the common options. */
@@ -127,8 +127,10 @@ export function readConfig(file: string, implied?: Suite): Config {
   const top = document.value ?? {};
   if (!isRecord(top)) throw new UsageError(`${document.where([])}: expected a mapping of keys to values`);
   const { $schema: _, format = '1', targets, ...rest } = top;
-  if (format !== '1')
-    throw new UsageError(`${document.where(['format'])}: this kubeproof reads only format 1`);
+  if (typeof format !== 'string' || Number(format) !== 1)
+    throw new UsageError(
+      `${document.where(['format'])}: the format is ${JSON.stringify(format)}, and this kubeproof reads only format 1`,
+    );
   if (targets === undefined) {
     const target = readTarget(rest, [], runWideOptions, reading, implied);
     return { common: target.values, targets: [target] };

@@ -14,6 +14,9 @@ const NUMBER = String.raw`(\d+(\.\d+)?|\.\d+)`;
 
 /** The reader takes every plain value as the text that was written, so `"true"` and `"8"` are good too. */
 function singleValue({ kind, choices, range, pattern }: OptionSpec): Schema {
+  // YAML reads a choice such as 1.9 as a number.
+  const numbers = new Set(choices?.map(Number).filter(Number.isFinite));
+  if (pattern && choices) return { anyOf: [{ enum: [...choices, ...numbers] }, { type: 'string', pattern }] };
   if (pattern) return { type: 'string', pattern };
   if (choices) return { enum: [...choices] };
   switch (kind) {
@@ -27,7 +30,7 @@ function singleValue({ kind, choices, range, pattern }: OptionSpec): Schema {
     case 'integer':
       return {
         type: ['integer', 'string'],
-        pattern: String.raw`^-?\d+$`,
+        pattern: String.raw`^-?\d+(\.0+)?$`,
         minimum: range?.[0],
         maximum: range?.[1],
       };

@@ -20,16 +20,23 @@ export interface DataOptions {
   limitBytes?: number;
 }
 
+/** What text that was copied from a page brings along, and the parser's message does not name. */
+function pasteHint(text: string): string {
+  if (/^\s*```/.test(text)) return '. Take out the ``` lines';
+  return /^ *\u00a0|[:-]\u00a0/m.test(text) ? '. The file has no-break spaces where plain ones belong' : '';
+}
+
 function toDataDocument(
   document: Document,
   file: string,
+  text: string,
   lines: LineCounter,
   options: DataOptions,
 ): DataDocument {
   const at = (offset = 0): string => `${file}:${lines.linePos(offset).line}`;
   const { isScalar, visit } = yaml();
   const [error] = document.errors;
-  if (error) throw new UsageError(`${at(error.pos[0])}: ${error.message}`);
+  if (error) throw new UsageError(`${at(error.pos[0])}: ${error.message}${pasteHint(text)}`);
   visit(document, {
     Node(_, node, ancestors) {
       // Each level of a mapping is two ancestors: the mapping and the pair.
@@ -63,7 +70,7 @@ export function parseDataDocuments(text: string, file: string, options: DataOpti
     merge: true,
     prettyErrors: false,
   })
-    .map((document) => toDataDocument(document, file, lines, options))
+    .map((document) => toDataDocument(document, file, text, lines, options))
     .filter(({ value }) => value !== null && value !== undefined);
 }
 

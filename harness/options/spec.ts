@@ -78,7 +78,8 @@ export function integer(help: string, least: number, most = Number.MAX_SAFE_INTE
     range: [least, most],
     help,
     parse(value) {
-      if (/^-?\d+$/.test(value) && Number(value) >= least && Number(value) <= most) return Number(value);
+      if (/^-?\d+(\.0+)?$/.test(value) && Number(value) >= least && Number(value) <= most)
+        return Number(value);
       throw new UsageError(`'${value}' is not a whole number from ${least} to ${most}`);
     },
   };

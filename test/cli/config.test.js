@@ -55,9 +55,24 @@ void test('a mistake is told with its line and the nearest name', (t) => {
     'targets:\n  - suite: cis': /:2: there is no suite 'cis'. Did you mean 'csi'/,
     'suite: csi\ncommand: [driver, {endpoint}]': /Put quotes around/,
     'suite: csi\nfs-type: a\nfsType: b': /:3: 'fsType' is given twice/,
+    '```yaml\nsuite: csi\n```': /Take out the ``` lines/,
+    'format:\u00a01\nsuite: csi': /no-break spaces/,
     'format: 2\nsuite: csi': /only format 1/,
   };
   for (const [text, complaint] of Object.entries(mistakes)) assert.throws(() => read(text), complaint);
+});
+
+void test('a file means the same however it was saved', (t) => {
+  const read = reader(t);
+  const forms = [
+    '\ufeff---\r\nsuite: csi\r\nfs-type: xfs\r\njobs: 2\r\nstrict: yes\r\n',
+    Buffer.from('\ufeffsuite: csi\nfs_type: xfs\njobs: "2"\nstrict: True', 'utf16le'),
+    '// ours\n{\n\t"format": 1.0, "suite": "csi", "name": "",\n\t"fsType": "xfs", "jobs": 2.0, "strict": true,\n}',
+  ];
+  for (const form of forms) {
+    const [{ name, values }] = read(form).targets;
+    assert.deepEqual([name, values], [undefined, { fsType: 'xfs', jobs: 2, strict: true }]);
+  }
 });
 
 void test('the shipped schema is current', () => {
