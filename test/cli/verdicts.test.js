@@ -20,7 +20,7 @@ void describe('verdicts', { concurrency: 3 }, () => {
     ['a target that never comes up', ['csi', '--no-sandbox', '--', 'false'], 'partial', 2],
   ];
   for (const [name, args, ...outcome] of cases)
-    void test(`${name} is ${outcome.join(', exit ')}`, async () =>
+    void test(`${String(name)} is ${outcome.join(', exit ')}`, async () =>
       assert.deepEqual(outcomeOf(await reportOf(args)), outcome));
 
   void test('a broken recommendation fails only under --strict', async (t) => {
