@@ -1,5 +1,6 @@
 // Sandboxes and containers as records: they change state as real ones do, and run nothing.
 import { randomBytes } from 'node:crypto';
+import { resolve } from 'node:path';
 import type { Handlers } from '../../harness/grpc/service.js';
 import { GrpcError } from '../../harness/grpc/status.js';
 import {
@@ -74,6 +75,10 @@ function fieldsOf<Message extends { $typeName: string }>(message: Message | unde
 }
 
 const newId = (): string => randomBytes(32).toString('hex');
+
+/** Never empty: when a container is removed, a kubelet deletes every file that matches this path with `*` added. */
+const logPathOf = ({ logDirectory }: Sandbox, id: string, given = ''): string =>
+  resolve('/var/log/pods', logDirectory, given || `${id}.log`);
 
 export class Pods {
   readonly #sandboxes = new Map<string, Sandbox>();
@@ -155,10 +160,12 @@ export class Pods {
     }),
 
     createContainer: ({ podSandboxId, config }) => {
+      const [id, sandbox] = [newId(), existing(this.#sandboxes, podSandboxId)];
       const container: Container = {
         ...fieldsOf(config),
-        id: newId(),
-        podSandboxId: existing(this.#sandboxes, podSandboxId).id,
+        id,
+        podSandboxId,
+        logPath: logPathOf(sandbox, id, config?.logPath),
         imageRef: config?.image?.image ?? '',
         state: ContainerState.CONTAINER_CREATED,
         createdAt: nowInNanoseconds(),

@@ -17,14 +17,14 @@ export class Host {
   ) {}
 
   /** `ownUsers` adds a user namespace. Such a host cannot be linked to another. */
-  static async create({ ownUsers = false } = {}): Promise<Host> {
+  static async create({ ownUsers = false, cwd }: { ownUsers?: boolean; cwd?: string } = {}): Promise<Host> {
     const users = ownUsers ? ['--user', '--map-root-user'] : [];
     // The namespaces last while `cat` waits on our end of its input.
     const script = 'ip link set lo up && echo ready && exec cat';
     const holder = await spawnGroup(
       ['unshare', ...users, '--net', '--mount', '--uts', '/bin/sh', '-c', script],
       'pipe',
-      { env: { PATH: pathWithSystemTools() } },
+      { cwd, env: { PATH: pathWithSystemTools() } },
     );
     holder.log.follow(holder.child.stderr!);
     const exit = await Promise.race([
@@ -44,7 +44,7 @@ export class Host {
     return this.holder.pid;
   }
 
-  /** The command that runs `command` on this host, in our working folder. */
+  /** The command that runs `command` on this host, in its `cwd` or else in our working folder. */
   enter(command: readonly string[]): string[] {
     const folder = `--wd=/proc/${this.pid}/cwd`;
     const users = this.ownUsers ? ['--user', '--preserve-credentials'] : [];

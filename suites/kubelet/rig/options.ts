@@ -1,4 +1,6 @@
 // How a user names a kubelet. It is light, for the `suite.ts` of every suite that runs one.
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { UsageError } from '../../../harness/model/outcomes.js';
 import type { Plan, Settings } from '../../../harness/model/suite.js';
 import { path } from '../../../harness/options/spec.js';
@@ -15,7 +17,14 @@ export type KubeletSettings = Settings<typeof kubeletOptions>;
 
 export const KUBELET_COMMAND_HELP = "in place of --bin: a command to which the kubelet's flags are added";
 
-export const commandOf = (settings: KubeletSettings): string[] => targetCommand(settings, 'kubelet');
+/** A kubelet starts in a folder of its own, so a word or a flag's value that is a path here has to say so in full. */
+function withFullPath(word: string): string {
+  const [, flag = '', value = ''] = /^(-[\w-]+=)?(.*)$/s.exec(word)!;
+  return /^(?!\/).*[./]/.test(value) && existsSync(value) ? flag + resolve(value) : word;
+}
+
+export const commandOf = (settings: KubeletSettings): string[] =>
+  targetCommand(settings, 'kubelet').map(withFullPath);
 
 export async function readConfiguration({ kubeletConfig }: KubeletSettings): Promise<Configuration> {
   if (kubeletConfig === undefined) return {};

@@ -92,7 +92,10 @@ function shieldScript(host: Host, folder: string, command: readonly string[]): s
 
 /** A host on which `command` can change nothing of the machine's. `folder` lies directly in the workspace. */
 export async function shieldedHost(folder: string, command: readonly string[]): Promise<Host> {
-  const host = await Host.create();
+  // Not the user's: a kubelet deletes files by relative paths, if a peer gives it one.
+  const cwd = join(folder, 'cwd');
+  mkdirSync(cwd);
+  const host = await Host.create({ cwd });
   try {
     await runTool(host.enter(['/bin/sh', '-e']), { input: shieldScript(host, folder, command) });
     return host;

@@ -97,3 +97,14 @@ test('it also answers as runtime.v1alpha2', async (t) => {
   const older = { ...methods.version, parent: { typeName: 'runtime.v1alpha2.RuntimeService' } };
   assert.equal((await send(older)).messages[0].version, '0.1.0');
 });
+
+test("a container's log path is absolute and its own, since a kubelet deletes all that starts with it", async (t) => {
+  const { call } = await open(t);
+  async function logPathOf(sandbox, config) {
+    const { podSandboxId } = await call('runPodSandbox', { config: sandbox });
+    const { containerId } = await call('createContainer', { podSandboxId, config });
+    return (await call('containerStatus', { containerId })).status.logPath;
+  }
+  assert.equal(await logPathOf({ logDirectory: '/logs/a' }, { logPath: 'main/0.log' }), '/logs/a/main/0.log');
+  assert.match(await logPathOf({}, {}), /^\/var\/log\/pods\/[\da-f]{64}\.log$/);
+});

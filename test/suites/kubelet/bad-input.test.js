@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { chmodSync } from 'node:fs';
+import { chmodSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { built, kubeproof, reportOf, scratch, withoutNamespaces, withoutRoot } from '../../support/cli.js';
@@ -117,3 +117,20 @@ test('a crash is shown from its cause, not from the end of its trace', needsSand
   const { log } = await problemOf(['--bin', script(t, `${VERSION}\necho 'panic: nil map'; seq 200; exit 2`)]);
   assert.equal(log[0], 'panic: nil map');
 });
+
+test(
+  'a kubelet starts in an empty folder, and still finds the files in its command',
+  needsSandbox,
+  async (t) => {
+    const cwd = scratch(t, {
+      'run.sh': `[ "$3" = --version ] && exec echo 'Kubernetes v1.34.0'\nls; rm -f ./*; cat "\${1#--notes=}"; echo "$2"`,
+      'notes.txt': 'kept\n',
+      kubelet: '',
+    });
+    const { report } = await reportOf(['kubelet', '--', 'sh', 'run.sh', '--notes=notes.txt', 'kubelet'], {
+      cwd,
+    });
+    assert.deepEqual(report.problems[0].log, ['kept', 'kubelet']);
+    assert.deepEqual(readdirSync(cwd), ['kubelet', 'notes.txt', 'run.sh']);
+  },
+);
