@@ -42,7 +42,7 @@ export interface Shared {
   /** The calls that have answered "not now" up to a deadline. */
   stalled: Set<Rpc>;
   defaults?: { by: string; found: Promise<Defaults> };
-  learnt: { lentVolumesAreReadOnly: boolean };
+  learnt: { lentVolumesAreReadOnly?: true; volumesInterfere?: true };
   /** The scenarios that began last. */
   recent: string[];
 }
@@ -85,6 +85,7 @@ export function createContext(shared: Shared, profile: Profile, lent: ScenarioTo
   const csi = new Caller(shared, tools);
   const folders = new UndoStack();
   shared.running.add(tools.id);
+  if (shared.learnt.volumesInterfere) tools.disturbed();
   if (shared.supervisor.driver.process) tools.watchLog(shared.supervisor.driver.process.log);
   tools.defer(async () => {
     await csi.cleanUp();

@@ -21,7 +21,7 @@ import { lifecycleScenarios } from './scenarios/lifecycle.js';
 import { listingScenarios } from './scenarios/listing.js';
 import { metadataScenarios } from './scenarios/metadata.js';
 import { missingFieldScenarios } from './scenarios/missing-fields.js';
-import { nameScenarios } from './scenarios/names.js';
+import { nameDataScenarios, nameScenarios } from './scenarios/names.js';
 import { pagingScenarios } from './scenarios/paging.js';
 import { pathScenarios } from './scenarios/paths.js';
 import { protocolScenarios } from './scenarios/protocol.js';
@@ -53,6 +53,7 @@ const scenarios = [
   ...capacityScenarios,
   ...capabilityScenarios,
   ...dataScenarios,
+  ...nameDataScenarios,
   ...publishingScenarios,
   ...sharingScenarios,
   ...attachScenarios,

@@ -92,7 +92,7 @@ async function share(settings: CsiSettings, run: RunTools, driver: Driver): Prom
     running,
     explainedCrashes: new Set(),
     stalled: new Set(),
-    learnt: { lentVolumesAreReadOnly: false },
+    learnt: {},
     recent: [],
   };
 }

@@ -7,7 +7,7 @@ import {
   VolumeHealthErrorType,
 } from '../../../harness/protocol/generated/csi_pb.js';
 import { MIB } from '../services/capabilities.js';
-import { after, around, before, fails, instead, pretends, recoded, type Defects } from './defect.js';
+import { after, around, before, fails, instead, pretends, recoded, under, type Defects } from './defect.js';
 
 const required = ({ capacityRange }: { capacityRange?: { requiredBytes: bigint } }): number =>
   Number(capacityRange?.requiredBytes ?? 0);
@@ -176,9 +176,23 @@ export const controllerDefects: Defects = {
   ),
   'expand-adds-up': after(
     'ControllerExpandVolume',
-    'grows the volume a little more at each call',
+    'grows a mount volume a little more at each call',
     (reply, { volumeId, capacityRange }, mock) =>
-      capacityRange?.limitBytes || (reply.capacityBytes = BigInt((mock.volume(volumeId).size += MIB))),
+      capacityRange?.limitBytes ||
+      mock.volume(volumeId).block ||
+      (reply.capacityBytes = BigInt((mock.volume(volumeId).size += MIB))),
+  ),
+  'expand-retry-skips-node': under(
+    'sized-filesystem',
+    around(
+      'ControllerExpandVolume',
+      'asks for expansion on the node only in the call that grows the volume',
+      async ({ volumeId }, next, mock) => {
+        const sizeBefore = mock.store.volumes.get(volumeId)?.size;
+        const reply = await next();
+        return { ...reply, nodeExpansionRequired: Number(reply.capacityBytes) !== sizeBefore };
+      },
+    ),
   ),
   'expand-is-not-recorded': around(
     ['ControllerExpandVolume', 'ControllerGetVolume'],

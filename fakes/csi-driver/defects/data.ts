@@ -1,5 +1,16 @@
 // Defects that lose, mix up or leak data, while every reply looks right.
-import { existsSync, mkdirSync, readdirSync, rmSync, statSync, symlinkSync, truncateSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  lstatSync,
+  type Stats,
+  mkdirSync,
+  readdirSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  truncateSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import type { Mock } from '../mock.js';
 import { bind, unmount } from '../mounter.js';
@@ -139,8 +150,39 @@ function wipeCopies(mock: Mock, sourceId: string): void {
   for (const { id, source } of mock.store.volumes.values()) if (source?.id === sourceId) wipe(mock, id);
 }
 
+/** Spoils each entry of a mount volume that was made from a source. */
+function onCopiedFiles(about: string, spoil: (path: string, stats: Stats) => unknown): Defect {
+  return onNewVolume(about, ({ id, source, block }, mock) => {
+    const folder = mock.disk.path(id);
+    for (const name of source && !block ? readdirSync(folder) : [])
+      spoil(join(folder, name), lstatSync(join(folder, name)));
+  });
+}
+
 export const dataDefects: Defects = {
   ...(Object.assign({}, ...ofType(byType)) as Defects),
+  'copy-cuts-large-files': onCopiedFiles(
+    'copies only the first MiB of each file',
+    (path, stats) => stats.isFile() && truncateSync(path, Math.min(stats.size, 2 ** 20)),
+  ),
+  'copy-drops-links': onCopiedFiles(
+    'leaves symbolic links out of a copy',
+    (path, stats) => stats.isSymbolicLink() && rmSync(path),
+  ),
+  'copy-drops-modes': onCopiedFiles(
+    'gives each copied file the default mode',
+    (path, stats) => stats.isFile() && chmodSync(path, 0o644),
+  ),
+  'data-lies-under-lower-case-name': onNewVolume(
+    'keeps the data of names that differ only in case in one place',
+    ({ id, name, block }, mock) => {
+      const twin = [...mock.store.volumes.values()].find(
+        (other) =>
+          other.id !== id && other.block === block && other.name.toLowerCase() === name.toLowerCase(),
+      );
+      if (twin) alias(mock, id, twin.id);
+    },
+  ),
   'delete-takes-clones': after(
     'DeleteVolume',
     "empties a volume's clones when it is deleted",

@@ -1,27 +1,32 @@
-import { check, notApplicable } from '../../../harness/model/outcomes.js';
-import { Owner } from '../fixtures/owners.js';
+import { check, notApplicable, Violation } from '../../../harness/model/outcomes.js';
+import { dataTopic, Owner } from '../fixtures/owners.js';
 import { dataPath, section, type CsiScenario, type Rule } from '../scenario.js';
 
 /** What a file system or a storage system puts there by itself. */
 const HOUSEKEEPING = /^(lost\+found|\..*|System Volume Information|\$RECYCLE\.BIN)$/;
 
 const rulesByType = (['mount', 'block'] as const).flatMap((type): Rule[] => {
-  const [topic, what] = type === 'mount' ? ['csi/data', 'files'] : ['csi/block', 'device'];
+  const [topic, what] = [dataTopic(type), type === 'mount' ? 'files' : 'device'];
   return [
     {
-      id: `${topic}/volumes-are-apart`,
+      id: Owner.apart(type),
       title: `What is written to one ${type} volume does not show in another`,
       alone: true,
       catches: [`volumes-share-${what}`],
-      async run({ volumes }) {
+      async run({ volumes, shared }) {
         const [one, other] = [
           await (await volumes.any(type)).publish(),
           await (await volumes.any(type)).publish(),
         ];
         await one.write('one');
-        await other.mustHold('nothing', 'after a write to another volume');
-        await other.write('other');
-        await one.mustHold('one', 'after a write to another volume');
+        try {
+          await other.mustHold('nothing', 'after a write to another volume');
+          await other.write('other');
+          await one.mustHold('one', 'after a write to another volume');
+        } catch (error) {
+          if (error instanceof Violation) shared.learnt.volumesInterfere = true;
+          throw error;
+        }
       },
     },
     {
@@ -30,7 +35,7 @@ const rulesByType = (['mount', 'block'] as const).flatMap((type): Rule[] => {
       needs: ['DeleteVolume'],
       catches: [`new-volume-inherits-${what}`],
       async run(t) {
-        await t.after(Owner.deleted, `${topic}/volumes-are-apart`);
+        await t.after(Owner.deleted, Owner.apart(type));
         const old = await t.volumes.ofType(type);
         await old.fill('deleted');
         await old.delete();

@@ -1,7 +1,7 @@
 import { check, notApplicable } from '../../../harness/model/outcomes.js';
 import type { CsiContext } from '../context.js';
 import type { AccessType } from '../fixtures/capability.js';
-import { Owner } from '../fixtures/owners.js';
+import { dataTopic, Owner } from '../fixtures/owners.js';
 import type { Publication } from '../fixtures/publication.js';
 import { dataPath, section, type CsiScenario, type Rule } from '../scenario.js';
 
@@ -224,7 +224,7 @@ const nodeRules: Rule[] = [
 ];
 
 const dataRules = (['mount', 'block'] as const).flatMap((type): Rule[] => {
-  const [topic, what] = type === 'mount' ? ['csi/data', 'files'] : ['csi/block', 'device'];
+  const [topic, what] = [dataTopic(type), type === 'mount' ? 'files' : 'device'];
   return [
     {
       id: `${topic}/survives-expansion`,
@@ -248,8 +248,31 @@ const dataRules = (['mount', 'block'] as const).flatMap((type): Rule[] => {
   ];
 });
 
+const retried: Rule = {
+  id: 'csi/expand/retry-asks-for-node',
+  title: 'A volume gets its new size also if only the reply to a repeated ControllerExpandVolume is acted on',
+  about:
+    'The first reply may be lost. The second may leave out node_expansion_required only if the volume grows without it.',
+  needs: ['NodeExpandVolume', dataPath],
+  catches: ['expand-retry-skips-node'],
+  async run(t) {
+    const { type } = (await t.volumes.defaults()).usage;
+    const volume = await t.volumes.create();
+    const request = volume.expandRequest();
+    if (!(await volume.expand()).nodeExpansionRequired) throw notApplicable('the node has nothing to do');
+    const again = await t.given('csi/expand/repeated', () => t.csi.ok('ControllerExpandVolume', request));
+    if (again.nodeExpansionRequired) return;
+    const publication = await volume.publish();
+    const when = 'after a repeated ControllerExpandVolume said that the node has nothing to do';
+    await t.unlessFailed(`${dataTopic(type)}/expansion-takes-effect`, () =>
+      t.eventually(() => publication.mustHaveSize(volume.size, when)),
+    );
+  },
+};
+
 export const expansionScenarios: CsiScenario[] = [
   ...section('ControllerExpandVolume', controllerRules),
   ...section('NodeExpandVolume', nodeRules),
   ...section('GetPluginCapabilities', dataRules),
+  ...section('ControllerExpandVolume', [retried]),
 ];

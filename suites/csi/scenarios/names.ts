@@ -2,11 +2,21 @@
 import { check } from '../../../harness/model/outcomes.js';
 import type { CsiContext } from '../context.js';
 import { uniqueName } from '../fixtures/names.js';
-import { section, type CsiScenario, type Rule } from '../scenario.js';
+import { Owner } from '../fixtures/owners.js';
+import { dataPath, section, type CsiScenario, type Rule } from '../scenario.js';
 
 const NAME_BYTES = 128;
 
 const padded = (start: string, end = ''): string => start.padEnd(NAME_BYTES - end.length, 'x') + end;
+
+const nearlyEqual = (base: string): string[] => [
+  `${base}-a`,
+  `${base}-A`,
+  `${base}_a`,
+  `${base}.a`,
+  padded(base, '1'),
+  padded(base, '2'),
+];
 
 /** Each kind of name, and its examples. A driver that puts one in a path or a shell comes to no harm. */
 const KINDS: [kind: string, what: string, names: (base: string) => string[]][] = [
@@ -22,11 +32,7 @@ const KINDS: [kind: string, what: string, names: (base: string) => string[]][] =
     'with slashes, quotes and other punctuation',
     (base) => [`${base}/a/../b`, `${base}'"$(true);#%s,:=@\\`],
   ],
-  [
-    'nearly-equal',
-    'that differ only in case, in punctuation or in their last byte',
-    (base) => [`${base}-a`, `${base}-A`, `${base}_a`, `${base}.a`, padded(base, '1'), padded(base, '2')],
-  ],
+  ['nearly-equal', 'that differ only in case, in punctuation or in their last byte', nearlyEqual],
 ];
 
 function rules(
@@ -65,6 +71,35 @@ function rules(
     },
   }));
 }
+
+/** It comes after the rule that any two volumes are apart. */
+export const nameDataScenarios: CsiScenario[] = section('CreateVolume', [
+  {
+    id: 'csi/data/nearly-equal-names-are-apart',
+    title: 'Volumes with nearly equal names do not share their data',
+    about: 'A driver may give each an ID of its own, and still derive one folder or device from both names.',
+    needs: [dataPath],
+    catches: ['data-lies-under-lower-case-name'],
+    async run(t) {
+      const { type } = (await t.volumes.defaults()).usage;
+      await t.after(Owner.apart(type));
+      const ids = new Set<string>();
+      for (const name of nearlyEqual(uniqueName())) {
+        const request = await t.volumes.request({ name });
+        const [reply] = (await t.csi.call('CreateVolume', request, ['OK'])).messages;
+        const id = reply?.volume?.volumeId;
+        // A name that is refused, or that gets another's volume, is for the scenarios about names.
+        if (!id || ids.has(id)) continue;
+        ids.add(id);
+        const volume = await t.volumes.adopt(request, reply);
+        const publication = await volume.publish();
+        await publication.mustHold('nothing', `that was just created as '${name}'`);
+        await publication.write(name);
+        await volume.release();
+      }
+    },
+  },
+]);
 
 export const nameScenarios: CsiScenario[] = [
   ...section(

@@ -5,7 +5,7 @@ import type { Need } from '../../../harness/model/scenario.js';
 import type { Request, Rpc } from '../../../harness/protocol/csi.js';
 import type { CsiContext } from '../context.js';
 import { listVolumeIds } from '../fixtures/listing.js';
-import { Owner } from '../fixtures/owners.js';
+import { dataTopic, Owner } from '../fixtures/owners.js';
 import { dataPath, section, type CsiScenario, type Rule } from '../scenario.js';
 
 const KNOWS_VOLUMES = 'csi/restart/knows-volumes';
@@ -175,7 +175,7 @@ const inMidCall: Rule[] = [
       const request = await t.volumes.request(t.volumes.copyRequest(source, snapshotId));
       await killDuring(t, 'CreateVolume', request, () => t.volumes.copyOf(source, snapshotId));
       const restored = await t.unlessFailed('csi/restore/repeated', () => t.volumes.create(request));
-      await t.unlessFailed(`csi/${source.usage.type === 'mount' ? 'data' : 'block'}/restore-holds-data`, () =>
+      await t.unlessFailed(`${dataTopic(source.usage.type)}/restore-holds-data`, () =>
         restored.mustHold('original', 'whose restore was killed and retried'),
       );
     },

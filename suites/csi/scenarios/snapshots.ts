@@ -1,5 +1,5 @@
 import { check, notApplicable } from '../../../harness/model/outcomes.js';
-import { Owner } from '../fixtures/owners.js';
+import { dataTopic, Owner } from '../fixtures/owners.js';
 import { dataPath, section, type CsiScenario, type Rule } from '../scenario.js';
 
 /** The backend's clock is not ours. */
@@ -73,7 +73,7 @@ export const snapshotScenarios: CsiScenario[] = section('CreateSnapshot', [
     },
   },
   ...(['mount', 'block'] as const).map((type): Rule => {
-    const topic = `csi/${type === 'mount' ? 'data' : 'block'}`;
+    const topic = dataTopic(type);
     return {
       id: `${topic}/snapshot-keeps-its-moment`,
       title: `A snapshot of a ${type} volume holds the data of the moment at which it was cut`,

@@ -2,7 +2,8 @@
 import { check, notApplicable } from '../../../harness/model/outcomes.js';
 import type { CsiContext } from '../context.js';
 import type { AccessType } from '../fixtures/capability.js';
-import { Owner } from '../fixtures/owners.js';
+import { writeFileKinds } from '../fixtures/file-kinds.js';
+import { dataTopic, Owner } from '../fixtures/owners.js';
 import type { TestVolume } from '../fixtures/volume.js';
 import type { CreateRequest } from '../fixtures/volumes.js';
 import { dataPath, section, type CsiScenario, type Rule } from '../scenario.js';
@@ -135,7 +136,7 @@ function replyRules(way: Way, noun: string): Rule[] {
 }
 
 function dataRules(way: Way, noun: string, type: AccessType): Rule[] {
-  const topic = `csi/${type === 'mount' ? 'data' : 'block'}`;
+  const topic = dataTopic(type);
   const suffix = type === 'mount' ? 'files' : 'device';
   const holds = `${topic}/${way}-holds-data`;
   const filled = async (t: CsiContext): Promise<[TestVolume, CreateRequest]> => {
@@ -204,6 +205,25 @@ function dataRules(way: Way, noun: string, type: AccessType): Rule[] {
   ];
 }
 
+function fileKindsRule(way: Way, noun: string): Rule {
+  return {
+    id: `csi/data/${way}-keeps-every-file`,
+    title: `A volume made from a ${noun} has its large, empty and executable files, empty folders and links`,
+    catches: ['copy-cuts-large-files', 'copy-drops-links', 'copy-drops-modes'],
+    async run(t) {
+      const source = await t.volumes.ofType('mount');
+      const original = await source.publish();
+      await original.write('original');
+      const mustHaveThem = await writeFileKinds(t, original);
+      await source.release();
+      const copy = await (await t.volumes.create(await copyRequest(t, way, source), source.usage)).publish();
+      const when = `that was made from the ${noun}`;
+      await t.given(`csi/data/${way}-holds-data`, () => copy.mustHold('original', when));
+      await mustHaveThem(copy, when);
+    },
+  };
+}
+
 export const sourceScenarios: CsiScenario[] = section(
   'CreateVolume',
   (
@@ -215,6 +235,7 @@ export const sourceScenarios: CsiScenario[] = section(
     ...replyRules(way, noun).map((rule): Rule => ({ ...rule, needs: [need] })),
     ...(['mount', 'block'] as const)
       .flatMap((type) => dataRules(way, noun, type))
+      .concat(fileKindsRule(way, noun))
       .map((rule): Rule => ({ ...rule, needs: [need, dataPath] })),
   ]),
 );
