@@ -121,7 +121,8 @@ export const publishingScenarios: CsiScenario[] = [
       needs: [dataPath],
       catches: ['publish-ignores-mount-flags'],
       async run(t) {
-        const mountFlags = ['noexec', 'noatime'];
+        // In a user namespace, no driver may change the atime flags of a bind mount.
+        const mountFlags = ['noexec', t.shared.run.sandbox === 'user' ? 'nosuid' : 'noatime'];
         const { path } = await publishedWith(t, { mountFlags });
         const options = (await t.node.mountsAt(path)).at(-1)?.options ?? [];
         check(
