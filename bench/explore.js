@@ -97,11 +97,11 @@ const PARTS = {
         const args = ['run', 'csi:explore', `--defect=${name}`, `--seed=${seed}`, '--timeout=30s'];
         const { alarms, durationMs } = await reportOf(args);
         const { id } = modes.explore.scenarios.find(({ catches }) => catches.includes(name));
-        const steps = alarms.find((alarm) => alarm.id === id)?.steps.length;
-        say(
-          `${name}, seed ${seed}`,
-          `${steps ? `${steps} steps` : 'missed'} in ${(durationMs / 1000).toFixed(1)} s`,
-        );
+        const alarm = alarms.find((one) => one.id === id);
+        const outcome = alarm
+          ? `${/Found after [^,]*?s\b/.exec(alarm.message)[0]}; ${alarm.steps.length} steps`
+          : 'missed';
+        say(`${name}, seed ${seed}`, `${outcome} after ${(durationMs / 1000).toFixed(1)} s`);
       }
   },
   async fixed() {

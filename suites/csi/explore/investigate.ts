@@ -18,6 +18,7 @@ export class Investigator implements Office {
   readonly #dismissed = new Set<string>();
   /** How often each symptom has been looked into. */
   readonly #inquiries = new Map<string, number>();
+  readonly #start = performance.now();
   /** By symptom. */
   readonly #open = new Map<string, { task: Task; cost: number }>();
 
@@ -54,7 +55,7 @@ export class Investigator implements Office {
     if (known.some(({ steps }) => hasTraitsOf(sighting.steps, steps))) return;
     this.#inquiries.set(signature, inquiries + 1);
     this.lab.pace.familiar.add(signature);
-    const first = this.lab.failureOf(sighting, 0, 0);
+    const first = { ...this.lab.failureOf(sighting, 0, 0), foundAfterMs: performance.now() - this.#start };
     this.#open.set(signature, {
       task: new Task((task) => this.#conclude(new Inquiry(this, task, first), first)),
       cost: inquiries > 0 || RULES[rule].level === 'should' ? MINOR_COST : 1,
@@ -87,6 +88,6 @@ export class Investigator implements Office {
     for (const longer of this.#alike(first))
       if (!cameAgain(longer) || (cameAgain(failure) && hasTraitsOf(longer.steps, failure.steps)))
         failures.splice(failures.indexOf(longer), 1);
-    failures.push(failure);
+    failures.push({ ...failure, foundAfterMs: first.foundAfterMs });
   }
 }

@@ -16,6 +16,8 @@ export interface Failure extends Sighting {
   reproduced: number;
   /** How many steps it had when it was found. */
   foundWith?: number;
+  /** How long exploration had gone on by then. */
+  foundAfterMs?: number;
   /** The run ended before it was fully shrunk. */
   cutOff?: boolean;
 }

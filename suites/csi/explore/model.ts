@@ -80,7 +80,7 @@ export class Model {
   readonly inOrderOfMaking: string[] = [];
   /** The volume of each write, from 0. */
   readonly writes: Volume[] = [];
-  /** Something may exist that the model lacks, such as what a creation made that was cut short and then refused. */
+  /** A creation that was cut short was refused in the end, so nobody knows what it made. */
   mayHaveOrphans = false;
 
   get members(): Member[] {

@@ -64,9 +64,8 @@ export function pruned(sequence: Sequence): Step[] {
   });
 }
 
-/** The last step with a fault, or else the last step, after only those that make and fill what it is about. */
-export function coreOf(sequence: Sequence): Step[] {
-  const last = sequence.findLast(({ fault }) => fault) ?? sequence.at(-1);
+/** One step, by default the last with a fault, after only those that make and fill what it is about. */
+export function coreOf(sequence: Sequence, last = sequence.findLast(({ fault }) => fault)): Step[] {
   if (!last) return [];
   const core = [without(last, 'alongside')];
   const unmade = new Set(namesIn(last).filter((name) => name !== nameMadeBy(last)));

@@ -57,7 +57,11 @@ const uncopied: Edit = (steps) =>
 /** The boldest first. */
 const EDITS: Edit[] = [
   (steps) => [withoutFaults(steps).filter((step) => step.do !== 'restart')],
-  (steps) => [coreOf(steps)],
+  (steps) =>
+    steps
+      .filter((step) => step === steps.at(-1) || cutsShort(step.fault?.kind))
+      .map((step) => coreOf(steps, step))
+      .reverse(),
   (steps) =>
     [...new Set(steps.flatMap(namesIn))]
       .reverse()

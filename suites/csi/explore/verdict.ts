@@ -2,15 +2,17 @@
 import { describeFileError } from '../../../harness/input/text-file.js';
 import { blockedBy, notApplicable, Violation } from '../../../harness/model/outcomes.js';
 import type { Finding } from '../../../harness/model/result.js';
+import { formatDuration } from '../../../harness/options/units.js';
 import { idOf, type Rule } from './breach.js';
 import type { Campaign } from './campaign.js';
 import type { Failure } from './laboratory.js';
 import type { ExploreSettings } from './mode.js';
 import { saveReplayFile } from './replay-file.js';
 
-function frequency({ runs, reproduced, foundWith = 0, steps, cutOff }: Failure): string {
+function frequency({ runs, reproduced, foundWith = 0, foundAfterMs, steps, cutOff }: Failure): string {
   return [
-    foundWith > steps.length && `Shrunk from ${foundWith} steps`,
+    foundAfterMs !== undefined &&
+      `Found after ${formatDuration(foundAfterMs)}${foundWith > steps.length ? `, and shrunk from ${foundWith} steps` : ''}`,
     cutOff && 'The run ended before shrinking did',
     runs > 0 && `It reproduced in ${reproduced} of ${runs} run${runs === 1 ? '' : 's'}`,
   ]

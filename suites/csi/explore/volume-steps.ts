@@ -152,6 +152,7 @@ export async function createAgain(w: World, { name, id, handle }: Volume, fault?
   const mayRefuse: Code[] = request.volumeContentSource
     ? ['NOT_FOUND', 'OUT_OF_RANGE', 'INVALID_ARGUMENT', 'FAILED_PRECONDITION']
     : [];
+  let given: string | undefined = id;
   await w.aside(async () => {
     const reply = await make(w, {
       rpc: 'CreateVolume',
@@ -163,17 +164,16 @@ export async function createAgain(w: World, { name, id, handle }: Volume, fault?
       variant: ['again'],
       identity: idIn,
     });
-    // A second volume is this failure, and no leak besides.
-    w.model.mayHaveOrphans ||= reply !== undefined && idIn(reply) !== id;
-    if (reply)
-      w.check(
-        idIn(reply) === id,
-        'same-answer',
-        'CreateVolume',
-        `${id} again from CreateVolume for ${name}`,
-        String(idIn(reply)),
-      );
+    if (reply) given = idIn(reply);
   });
+  // A second volume holds the name from now on, so the sequence ends here.
+  w.check(
+    given === id,
+    'same-answer',
+    'CreateVolume',
+    `${id} again from CreateVolume for ${name}`,
+    String(given),
+  );
 }
 
 /** With `insist`, it may not be refused although relatives of the volume exist. */
