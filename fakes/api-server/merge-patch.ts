@@ -1,5 +1,5 @@
 // RFC 7386, and Kubernetes' strategic merge, which merges some lists item by item.
-import { isRecord } from '../../harness/support/records.js';
+import { isRecord, listOf } from '../../harness/support/records.js';
 import { badRequest } from './status.js';
 
 type Fields = Record<string, unknown>;
@@ -20,7 +20,6 @@ const MERGE_KEYS = new Map([
   ['volumes', 'name'],
 ]);
 
-const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 const fieldsOf = (value: unknown): Map<string, unknown> =>
   new Map(isRecord(value) ? Object.entries(value) : []);
 

@@ -1,5 +1,5 @@
 /** Faults in the rules, which the mock generator and the mock controller share. */
-export const RULE_DEFECTS = {
+const RULE_DEFECTS = {
   'skips-last-backend': 'leaves out the last of several backends',
   'ipv4-table-only': 'writes no rules for IPv6 Services',
   'unfiltered-node-addresses': "puts node addresses of both families into a Service's DNAT map",

@@ -92,6 +92,7 @@ const VARIATIONS: Record<string, Edit> = {
     BACKENDS,
     'numgen random mod 10 offset 1 map { 1-3 : 10.1.0.1, 4-10 : 10.1.0.2 }',
   ],
+  'loopback-block': ['writes the loopback network as 127.0.0.1/8', GUARD, 'ip daddr 127.0.0.1/8 drop'],
   'mapped-block': ['filters the whole IPv4-mapped block', 'fe80::1', '::ffff:0:0/96'],
   'replaces-its-tables': [
     'deletes its own tables in place of a flush',

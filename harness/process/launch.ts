@@ -23,15 +23,6 @@ export function describeExit({ code, signal }: Exit): string {
   return signal ? `was ended by ${signal}` : `exited with status ${code}`;
 }
 
-/** Replaces each `{name}` in the arguments that has a value. Other braces stay. */
-export function fillPlaceholders(command: readonly string[], values: Record<string, string>): string[] {
-  return command.map((word) =>
-    word.replace(/\{([\w-]+)\}/g, (whole, name: string) =>
-      Object.hasOwn(values, name) ? values[name]! : whole,
-    ),
-  );
-}
-
 const running = new Set<Launched>();
 
 /** A process in a group of its own, so that ending it ends what it started. */

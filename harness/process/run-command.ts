@@ -1,13 +1,15 @@
-import { accessSync, constants, statSync } from 'node:fs';
+import { accessSync, closeSync, constants, openSync, statSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { CannotRun } from '../model/outcomes.js';
 import { quoteCommand } from '../support/shell-words.js';
 import { TIMED_OUT, within } from '../support/wait.js';
-import { describeExit, spawnGroup, type Exit, type SpawnOptions } from './launch.js';
+import { describeExit, spawnGroup, type Exit, type Launched, type SpawnOptions } from './launch.js';
 
 export interface CommandOptions extends SpawnOptions {
   input?: string | Buffer;
+  /** In place of `input`, for a user's command: that one is a socket, which cannot be opened as /dev/stdin. */
+  inputFile?: string;
   timeoutMs?: number;
   signal?: AbortSignal;
   /** A command that writes more than this to one output is ended. */
@@ -21,17 +23,21 @@ export interface CommandOutcome extends Exit {
   cutShort?: 'timeout' | 'output-limit';
 }
 
+function start(command: readonly string[], options: CommandOptions): Promise<Launched> {
+  const { input, inputFile } = options;
+  if (inputFile === undefined)
+    return spawnGroup(command, [input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'], options);
+  const descriptor = openSync(inputFile, 'r');
+  return spawnGroup(command, [descriptor, 'pipe', 'pipe'], options).finally(() => closeSync(descriptor));
+}
+
 /** Runs a command to its end. Only a command that cannot start, or an abort, throws. */
 export async function runCommand(
   command: readonly string[],
   options: CommandOptions = {},
 ): Promise<CommandOutcome> {
   const { input, timeoutMs = 30_000, signal, limitBytes = 256 * 2 ** 20 } = options;
-  const launched = await spawnGroup(
-    command,
-    [input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
-    options,
-  );
+  const launched = await start(command, options);
   let cutShort: CommandOutcome['cutShort'];
   const collect = (stream: Readable): (() => string) => {
     const chunks: Buffer[] = [];

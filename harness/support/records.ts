@@ -1,3 +1,5 @@
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
+
+export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);

@@ -2,6 +2,7 @@ import { UsageError } from '../../harness/model/outcomes.js';
 import type { Settings, Suite } from '../../harness/model/suite.js';
 import { duration, flag, flagName, path, repeatable, text } from '../../harness/options/spec.js';
 import { targetCommand } from '../../harness/process/locate-program.js';
+import { checkPlaceholders } from '../../harness/process/placeholders.js';
 
 const options = {
   bin: path('PATH', 'the kube-proxy to test'),
@@ -41,6 +42,7 @@ export const suite: Suite<typeof options> = {
     }
     const stray = (['nodeIp', 'podCidr', 'node', 'singleStack'] as const).find((key) => key in settings);
     if (stray) throw new UsageError(`--${flagName(stray)} goes with --check FILE`);
+    checkPlaceholders(command, ['config']);
     return {
       mode: 'binary',
       sandbox: { network: 'private', required: true },

@@ -13,11 +13,17 @@ const HINTS: [RegExp, string][] = [
   ],
   [/Could not process rule: Too many links/, 'chains jump in a loop, or deeper than the kernel allows'],
   [/unexpected junk/, 'such as a quote that is never closed, or a last comment without its line end'],
-  [/No such file or directory/, 'a table, chain or set is missing; give a fragment its --base'],
 ];
 
-export function withHint(error: Finding): Finding {
-  const [, hint] = HINTS.find(([pattern]) => pattern.test(error.message)) ?? [];
+const MISSING: (typeof HINTS)[number] = [
+  /No such file or directory/,
+  'a table, chain or set is missing; give a fragment its --base',
+];
+
+function withHint(error: Finding, first: Finding): Finding {
+  // After another error, what is missing is most often what that error kept from being made.
+  const hints = MISSING[0].test(first.message) ? [...HINTS, MISSING] : HINTS;
+  const [, hint] = hints.find(([pattern]) => pattern.test(error.message)) ?? [];
   return hint ? { ...error, message: `${error.message} (${hint})` } : error;
 }
 
@@ -36,7 +42,7 @@ export function unexplained(errors: Finding[], findings: Findings): Finding[] {
     .filter(
       (error) => !explained.has(lineOf(error)) && !(hasWrongFamily && ABOUT_ADDRESSES.test(error.message)),
     )
-    .map(withHint);
+    .map((error) => withHint(error, errors[0]!));
 }
 
 export function summarize([first, ...others]: Finding[]): string {

@@ -2,6 +2,7 @@ import { UsageError } from '../../harness/model/outcomes.js';
 import type { Plan, Settings, Suite } from '../../harness/model/suite.js';
 import { choice, duration, flag, pairs, path, repeatable } from '../../harness/options/spec.js';
 import { locateProgram } from '../../harness/process/locate-program.js';
+import { checkPlaceholders } from '../../harness/process/placeholders.js';
 import type { Inputs } from './inputs.js';
 
 const options = {
@@ -11,7 +12,9 @@ const options = {
     aliases: ['I'],
   },
   define: { ...pairs('a variable that the ruleset uses but does not define'), aliases: ['D'] },
-  controller: flag('COMMAND keeps running, watches the API server and calls nft (implied by {kubeconfig})'),
+  controller: flag(
+    'COMMAND keeps running, watches the API server and calls nft (implied by {kubeconfig} and {server})',
+  ),
   startTimeout: duration('how long a controller may take to make its first call of nft (default: --timeout)'),
   family: choice(['ipv4', 'ipv6'], 'COMMAND serves only Services of this family; nodes still have both'),
 };
@@ -22,7 +25,9 @@ function modeOf({ files, command, controller, family }: Settings<typeof options>
   if (files.length > 0 && command.length > 0)
     throw new UsageError('give either FILE… or -- COMMAND…, not both');
   if (command.length > 0)
-    return controller || command.some((word) => word.includes('{kubeconfig}')) ? 'controller' : 'generator';
+    return controller || command.some((word) => /\{(kubeconfig|server)\}/.test(word))
+      ? 'controller'
+      : 'generator';
   if (files.length === 0)
     throw new UsageError('give a ruleset as FILE (- is standard input), or a program after --');
   if (controller || family)
@@ -48,6 +53,10 @@ export const suite: Suite<typeof options> = {
   async plan(settings): Promise<Plan> {
     const mode = modeOf(settings);
     if (mode !== 'files') locateProgram(settings.command[0]!);
+    checkPlaceholders(
+      settings.command,
+      mode === 'generator' ? ['cluster', 'dir'] : ['kubeconfig', 'server', 'dir'],
+    );
     const { readInputs } = await import('./inputs.js');
     return {
       mode,

@@ -1,7 +1,5 @@
 // How the target learns its paths: placeholders in its arguments, and variables in its environment.
 import { basename } from 'node:path';
-import { UsageError } from '../../harness/model/outcomes.js';
-import { didYouMean } from '../../harness/support/nearest.js';
 
 export interface Given {
   dir: string;
@@ -23,6 +21,8 @@ const PLACEHOLDERS = {
   'driver-name': 'driverName',
 } as const satisfies Record<string, keyof Given>;
 
+export const PLACEHOLDER_NAMES = Object.keys(PLACEHOLDERS);
+
 export const STANDARD_FLAGS = ['csi-address', 'plugin-registration-path', 'kubelet-registration-path'].map(
   (name) => `--${name}={${name}}`,
 );
@@ -33,16 +33,6 @@ const namesIn = (command: readonly string[]): string[] =>
 export function mentions(command: readonly string[], given: keyof Given): boolean {
   const used = namesIn(command);
   return Object.entries(PLACEHOLDERS).some(([name, value]) => value === given && used.includes(name));
-}
-
-/** Only an argument that is all placeholder is judged: a script may hold braces of its own. */
-export function checkPlaceholders(command: readonly string[]): void {
-  const known = Object.keys(PLACEHOLDERS);
-  for (const word of command) {
-    const name = /^(?:-[\w-]+=)?(?:unix:\/\/)?\{([\w-]+)\}(?:\/|$)/.exec(word)?.[1];
-    if (name !== undefined && !known.includes(name))
-      throw new UsageError(`{${name}} is not one of {${known.join('}, {')}}.${didYouMean(name, known)}`);
-  }
 }
 
 /** node-driver-registrar needs no placeholders. Of two equal flags it takes the last, so a manifest's may stay. */

@@ -1,7 +1,9 @@
 import { UsageError } from '../../harness/model/outcomes.js';
 import type { Settings, Suite } from '../../harness/model/suite.js';
 import { choice, duration, flag, text } from '../../harness/options/spec.js';
-import { checkPlaceholders } from './command.js';
+import { locateProgram } from '../../harness/process/locate-program.js';
+import { checkPlaceholders } from '../../harness/process/placeholders.js';
+import { PLACEHOLDER_NAMES } from './command.js';
 
 const options = {
   kind: choice(
@@ -31,7 +33,8 @@ export const suite: Suite<typeof options> = {
       throw new UsageError('name the program to test: kubeproof registrar -- COMMAND…');
     if (driverName !== undefined && !/^[a-z\d]([a-z\d.-]{0,61}[a-z\d])?$/i.test(driverName))
       throw new UsageError(`--driver-name: '${driverName}' is not a domain name of 1 to 63 characters`);
-    checkPlaceholders(command);
+    locateProgram(command[0]!);
+    checkPlaceholders(command, PLACEHOLDER_NAMES);
     return { mode: 'registrar', sandbox: noSandbox ? undefined : { network: 'host', required: false } };
   },
 };

@@ -1,6 +1,8 @@
 import { UsageError } from '../../harness/model/outcomes.js';
 import type { Plan, Settings, Suite } from '../../harness/model/suite.js';
 import { choice, flagName, pairs, path, repeatable, text } from '../../harness/options/spec.js';
+import { locateProgram } from '../../harness/process/locate-program.js';
+import { checkPlaceholders } from '../../harness/process/placeholders.js';
 
 const options = {
   cert: path('FILE', 'the certificate to check, with its intermediates; for --connect, the one to present'),
@@ -49,6 +51,8 @@ function plan(settings: TlsSettings): Plan {
     throw new UsageError('--cert needs --ca FILE, the CAs to trust');
   if (settings.key !== undefined && settings.cert === undefined)
     throw new UsageError('--key needs --cert FILE');
+  if (settings.command.length > 0) locateProgram(settings.command[0]!);
+  checkPlaceholders(settings.command, mode === 'generator' ? ['inventory', 'dir'] : ['port', 'dir']);
   if (mode !== 'cluster') return { mode };
   return { mode, sandbox: { network: 'private', required: settings.etcd !== undefined } };
 }

@@ -1,7 +1,8 @@
 import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { formatEndpoint, type Endpoint } from '../../../harness/grpc/endpoint.js';
-import { fillPlaceholders, launch, type Launched } from '../../../harness/process/launch.js';
+import { launch, type Launched } from '../../../harness/process/launch.js';
+import { fillPlaceholders } from '../../../harness/process/placeholders.js';
 import { LogBuffer } from '../../../harness/process/log-buffer.js';
 
 /** A driver that we launch, through all of its lives. */

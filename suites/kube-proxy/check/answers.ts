@@ -10,13 +10,11 @@ import { withDefaults } from '../../../fakes/kube-proxy/logic/configuration.js';
 import { detectNodeIPs, hostIPsOf, type NodeAddress } from '../../../fakes/kube-proxy/logic/node-ips.js';
 import { UsageError } from '../../../harness/model/outcomes.js';
 import type { Finding } from '../../../harness/model/result.js';
-import { isRecord } from '../../../harness/support/records.js';
+import { isRecord, listOf } from '../../../harness/support/records.js';
 import type { ProxySettings } from '../suite.js';
 import { readObjects, theOnly, type Found } from './documents.js';
 import type { Answers } from './mode.js';
 import { flawsOf } from './validate.js';
-
-const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
 function checked(values: readonly unknown[], from: string, kind: 'an IP address' | 'a CIDR'): string[] {
   return values.map((value) => {

@@ -1,5 +1,5 @@
 import type { RunTools } from '../../../harness/model/suite.js';
-import { fillPlaceholders } from '../../../harness/process/launch.js';
+import { fillPlaceholders } from '../../../harness/process/placeholders.js';
 import { runCommand } from '../../../harness/process/run-command.js';
 
 /** Releases that have these only as alpha features are tested with them switched on. */

@@ -7,9 +7,10 @@ import { setIn, type NamedSet, type Table } from './named-sets.js';
 import type { State } from './state.js';
 import { isFamily, type Slot } from './values.js';
 
-const ICMP_FAMILIES = new Map<string, Family>([
+export const ICMP_FAMILIES = new Map<string, Family>([
   ['icmp', 'IPv4'],
   ['icmpv6', 'IPv6'],
+  ['ipv6-icmp', 'IPv6'],
 ]);
 
 export const slotsOfSet = ({ title }: NamedSet, types: ValueType[], side: string): Slot[] =>

@@ -3,7 +3,7 @@ import { elementsOf, numberOf, resolved, type Expression } from '../syntax/expre
 import { FAMILY_KEYWORDS, type Family } from '../syntax/fields.js';
 import { Cursor, textOf, tokenOf, type Group } from '../syntax/tree.js';
 import { setIn } from './named-sets.js';
-import { RuleTypes, slotsOfSet } from './rule-types.js';
+import { ICMP_FAMILIES, RuleTypes, slotsOfSet } from './rule-types.js';
 import type { Scope } from './scope.js';
 import type { Chain, State } from './state.js';
 import type { Slot } from './values.js';
@@ -11,6 +11,7 @@ import type { Slot } from './values.js';
 const INEQUALITIES = ['!=', 'ne', '!', 'not', '<', 'lt', '>', 'gt', '<=', 'le', '>=', 'ge'];
 const FAMILY_VALUES = new Map<string, Family>([...FAMILY_KEYWORDS, ['ipv4', 'IPv4'], ['ipv6', 'IPv6']]);
 const FAMILY_FIELDS = /^(meta nfproto|meta protocol|ether type)$/;
+const PROTOCOL_FIELDS = /^(meta l4proto|ip protocol|ip6 nexthdr)$/;
 const PORT: Slot = { type: 'port', why: '' };
 export const INTERFACE: Slot = { type: 'interface', why: '' };
 
@@ -100,10 +101,12 @@ export class RuleReader {
     if (left.type === 'port')
       for (const port of elementsOf(right)) this.#matchedPorts.add(numberOf(port) ?? 0);
     const { text } = resolved(right).token;
+    const name = `${left.name} ${text}`;
+    const icmp = PROTOCOL_FIELDS.test(left.name) && ICMP_FAMILIES.get(text);
+    if (icmp) this.#types.canMatch(icmp, name, left.token);
     const family = FAMILY_FIELDS.test(left.name) && FAMILY_VALUES.get(text);
     if (!family) return;
     // nft compares only nfproto with the family that it knows.
-    const name = `${left.name} ${text}`;
     if (left.name === 'meta nfproto' || this.#types.canMatch(family, name, left.token))
       this.#types.narrow(family, name, left.token);
   }

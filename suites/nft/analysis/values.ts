@@ -135,6 +135,8 @@ export class ValueChecker {
     const written = `${token.text}/${length}`;
     if (length > bits)
       return this.#report('malformed', token, `${written}: an ${reading.family} address has ${bits} bits`);
+    // The usual way to name all of loopback, and it means just that.
+    if (written === '127.0.0.1/8') return;
     const network = networkOf(reading.address, length);
     if (network)
       this.#report('host-bits', base.token, `${written} loads as the whole network ${network}/${length}`);

@@ -4,7 +4,7 @@ import type { Cluster } from '../../../fakes/load-balancer/cluster.js';
 import { UsageError, Violation } from '../../../harness/model/outcomes.js';
 import type { ScenarioTools } from '../../../harness/model/scenario.js';
 import type { RunTools } from '../../../harness/model/suite.js';
-import { fillPlaceholders } from '../../../harness/process/launch.js';
+import { fillPlaceholders } from '../../../harness/process/placeholders.js';
 import { describeOutcome, runCommand } from '../../../harness/process/run-command.js';
 import { preambleOf, prepareRuleset, type Ruleset } from '../ruleset.js';
 import type { NftSettings } from '../suite.js';
@@ -24,9 +24,7 @@ export async function generate(
   const file = join(dir, 'cluster.json');
   writeFileSync(file, input);
   const command = fillPlaceholders(settings.command, { cluster: file, dir });
-  // A file for standard input, because it could not open a socket as /dev/stdin.
-  const redirected = ['/bin/sh', '-c', 'exec "$@" < "$0"', file, ...command];
-  const outcome = await runCommand(redirected, { timeoutMs, signal, limitBytes: LIMIT_BYTES });
+  const outcome = await runCommand(command, { inputFile: file, timeoutMs, signal, limitBytes: LIMIT_BYTES });
   tools.step({
     action: 'run the generator',
     input: input.slice(0, SHOWN_CHARACTERS).trim(),

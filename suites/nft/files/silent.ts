@@ -55,6 +55,7 @@ export const silentScenarios: FileScenario[] = [
     level: 'should',
     title: 'A prefix has no bits set beyond its length',
     source: rfc(4632, '3.1'),
+    about: '127.0.0.1/8 is accepted: it is the usual way to name all of loopback.',
     catches: ['prefix-with-host-bits'],
     run: noneOfKind('host-bits', 'a host address that stands for its network'),
   },

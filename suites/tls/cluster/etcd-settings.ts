@@ -1,5 +1,5 @@
 // etcd's settings, by the names of its flags, from each form in which a member may keep them.
-import { isRecord } from '../../../harness/support/records.js';
+import { isRecord, listOf } from '../../../harness/support/records.js';
 
 export type EtcdSettings = Map<string, string>;
 
@@ -53,8 +53,6 @@ export function fromConfigFile(config: Record<string, unknown>): EtcdSettings {
     all.map(([key, value]) => [key, textOf(value)] as const).filter(([, value]) => value !== ''),
   );
 }
-
-const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
 /** A static Pod's manifest, as kubeadm writes it. */
 export function fromPod({ spec }: Record<string, unknown>): EtcdSettings {

@@ -22,7 +22,7 @@ export interface Layout {
   hosts: HostsTable;
 }
 
-export const isRoutable = (ip: string): boolean =>
+const isRoutable = (ip: string): boolean =>
   isIP(ip) !== 0 && !isLoopbackIp(ip) && !isWildcardIp(ip) && !ip.startsWith('fe80:');
 
 const LOCALHOST: HostsTable = [

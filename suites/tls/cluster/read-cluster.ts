@@ -65,6 +65,10 @@ async function readInput(
       members: [etcdMember(settings, file, pki, reader)],
       listed: initialCluster(settings),
     }));
+  if (/^\[Service\]/m.test(text))
+    throw new UsageError(
+      `${file} is a systemd unit. Name its EnvironmentFile or its --config-file, or write a cluster file`,
+    );
   if (/^[ \t]*(?:export[ \t]+)?ETCD_\w+[ \t]*=/m.test(text)) return fromEtcd(fromEnvironmentFile(text));
 
   const { parseDataDocuments } = await import('../../../harness/input/data-file.js');

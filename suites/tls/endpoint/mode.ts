@@ -11,7 +11,8 @@ import { endpointDefects, endpointVariations } from '../../../fakes/tls-endpoint
 import type { KeyPair } from '../../../fakes/tls-peer/handshake.js';
 import { CannotRun, needsOption, UsageError } from '../../../harness/model/outcomes.js';
 import type { Mock, Mode, RunTools } from '../../../harness/model/suite.js';
-import { describeExit, fillPlaceholders, launch } from '../../../harness/process/launch.js';
+import { describeExit, launch } from '../../../harness/process/launch.js';
+import { fillPlaceholders } from '../../../harness/process/placeholders.js';
 import { mockFlags, nodeCommand } from '../../../harness/process/node-script.js';
 import { pollUntil } from '../../../harness/support/wait.js';
 import { formatAddress, parseAddress } from '../../../harness/x509/address.js';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Inventory, InventoryMember } from '../../../fakes/certificate-generator/inventory.js';
 import { UsageError, Violation } from '../../../harness/model/outcomes.js';
 import type { RunTools } from '../../../harness/model/suite.js';
-import { fillPlaceholders } from '../../../harness/process/launch.js';
+import { fillPlaceholders } from '../../../harness/process/placeholders.js';
 import { describeOutcome, runCommand } from '../../../harness/process/run-command.js';
 import type { Certificate } from '../../../harness/x509/certificate.js';
 import { PEER_PORT, type Member } from '../cluster/member.js';
@@ -30,7 +30,7 @@ export async function generate(
   const input = `${JSON.stringify({ format: 1, members, dir } satisfies Inventory, undefined, 2)}\n`;
   const inventory = put(folder, 'inventory.json', input);
   const outcome = await runCommand(fillPlaceholders(command, { inventory, dir }), {
-    input,
+    inputFile: inventory,
     env: { KUBEPROOF_INVENTORY: inventory, KUBEPROOF_DIR: dir },
     timeoutMs: run.timeoutMs,
     signal: run.signal,

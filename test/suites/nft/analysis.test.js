@@ -90,7 +90,12 @@ const CASES = {
     rule('ip', 'tcp dport 1 dnat to »numgen inc mod 2 map { 0 : 10.0.0.1 }\ntcp dport 2 dnat to 10.0.0.2'),
     'add map t m { type mark : ipv4_addr; }\nadd rule t c dnat to »numgen inc mod 2 map @m\nadd element t m { 0 : 10.0.0.1 }',
   ],
-  'never-matches': [rule('ip', '»meta protocol ip6 accept'), rule('ip6', '»icmp type echo-request accept')],
+  'never-matches': [
+    rule('ip', '»meta protocol ip6 accept'),
+    rule('ip6', '»icmp type echo-request accept'),
+    rule('inet', '»ip6 nexthdr icmp accept\n»ip protocol ipv6-icmp accept'),
+    rule('ip6', '»meta l4proto icmp accept'),
+  ],
 };
 
 for (const [kind, cases] of Object.entries(CASES))
@@ -120,6 +125,8 @@ test('raises no alarm on what only looks wrong', () => {
     rule('ip6', 'tcp dport 80 dnat to numgen inc mod 2 map { 0 : fd00::1:1000, 1 : fd00::1:1001 }'),
     rule('ip', 'tcp dport 1 dnat to numgen inc mod 2 map { 0 : 10.0.0.1 }\ntcp dport 1 dnat to 10.0.0.2'),
     rule('ip', 'dnat to numgen inc mod 9 map { 0 : 10.0.0.1, * : 10.0.0.2 }'),
+    rule('inet', 'meta l4proto icmp accept\nip6 nexthdr icmpv6 accept\nip6 nexthdr != icmp accept'),
+    rule('ip', 'meta l4proto { icmp, icmpv6 } ip daddr 127.0.0.1/8 accept'),
     rule('netdev', 'ip saddr 10.0.0.1 fwd to eth1'),
     'add map t m { type mark : ipv4_addr; }\nadd rule t c dnat to numgen inc mod 2 map @m',
     'add set t s { type ipv4_addr; }\nadd set ip6 t s { type ipv6_addr; }\nadd element t s { 10.0.0.1 }',

@@ -53,6 +53,20 @@ test('a fragment sees the chains and defines of its base, and is reloaded with i
   assert.match(places((await check()).result('nft/load/passes-check'))[0], /^fragment\.nft:2:/);
 });
 
+test('--base is advised for what is missing, unless an earlier error explains that', { skip }, async () => {
+  async function advised(input) {
+    const { result } = await reportOf(['nft', '-'], { input });
+    return result('nft/load/passes-check').findings.map(({ message }) => message.includes('--base'));
+  }
+  assert.deepEqual(await advised('add table t\nadd element t s { 1 }\n'), [true]);
+  assert.deepEqual(
+    await advised('add table t\nadd set t s { type nothing; }\nadd element t s { 1 }\n').then((all) =>
+      all.slice(-2),
+    ),
+    [false, false],
+  );
+});
+
 test('finds includes beside the file, and places their errors', { skip }, async (t) => {
   const folder = scratch(t, {
     'main.nft': 'include "a.nft"\ninclude "./b.nft"\n',

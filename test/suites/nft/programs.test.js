@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { withoutNft as skip } from '../../fakes/nft/support.js';
-import { built, kubeproof, reportOf, scratch } from '../../support/cli.js';
+import { built, reportOf, scratch } from '../../support/cli.js';
 
 const node = process.execPath;
 
@@ -38,10 +38,7 @@ test('a generator that fails is blamed once, with its own words', { skip }, asyn
   assert.match(result('nft/generator/ipv4-only-nodes').message, /exited with status 3: no template/);
 });
 
-test('a program that never comes up gets no verdict', { skip }, async () => {
-  const absent = await kubeproof(['nft', '--', './absent']);
-  assert.equal(absent.code, 2);
-  assert.match(absent.stderr, /cannot run \.\/absent: there is no such program/);
+test('a controller that never comes up gets no verdict', { skip }, async () => {
   const { code, report } = await reportOf(['nft', '--controller', '--', 'false']);
   assert.equal(code, 2);
   assert.match(report.problems[0].message, /before it asked the API server anything/);

@@ -64,7 +64,6 @@ test('a server that only old kubelets cannot reach warns, and the table says whi
 
 for (const { name, args, message } of [
   { name: 'no command', args: [], message: /name the program to test/ },
-  { name: 'a missing program', args: ['--', '/no/such/registrar'], message: /no such program/ },
   {
     name: 'a misspelt placeholder',
     args: ['--', 'true', '--path={registration-dri}'],

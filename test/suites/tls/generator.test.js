@@ -91,7 +91,7 @@ test('a generator that fails is reported once, without the key that it printed',
 
 test('the inventory comes on standard input, as {inventory} and in the environment', async () => {
   const script =
-    'cmp - "$1" && [ "$1 $2" = "$KUBEPROOF_INVENTORY $KUBEPROOF_DIR" ] && echo subjectAltName=DNS:a > "$2/openssl.cnf"';
+    'cat /dev/stdin | cmp - "$1" && [ "$1 $2" = "$KUBEPROOF_INVENTORY $KUBEPROOF_DIR" ] && echo subjectAltName=DNS:a > "$2/openssl.cnf"';
   const { code } = await reportOf([
     'tls',
     '--only',

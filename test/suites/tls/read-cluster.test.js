@@ -86,6 +86,7 @@ const member = (keys) => `ca: ca.crt\ncert: etcd1.crt\nkey: etcd1.key\nmembers:\
 
 for (const [text, message] of [
   ['', /is no cluster file/],
+  ['[Unit]\n[Service]\nExecStart=/usr/bin/etcd', /is a systemd unit/],
   ['members: []', /input:1: 'members' must list one member or more/],
   [member('acess: a'), /input:5: unknown key 'acess'\. Did you mean 'access'/],
   [member('bind: 0.0.0.0'), /input:5: this member has no address to be dialled at/],

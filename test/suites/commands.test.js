@@ -1,0 +1,30 @@
+// What every suite does with a command after `--`.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { kubeproof } from '../support/cli.js';
+
+async function refusalOf(args) {
+  const { code, stdout, stderr } = await kubeproof(args);
+  assert.deepEqual([code, stdout], [2, '']);
+  return stderr;
+}
+
+for (const suite of ['nft', 'tls', 'registrar', 'kube-proxy']) {
+  test(`${suite} refuses a missing program before any scenario`, async () => {
+    assert.match(
+      await refusalOf([suite, '--', './absent']),
+      /cannot run \.\/absent: there is no such program/,
+    );
+  });
+}
+
+for (const [suite, words, meant] of [
+  ['nft', ['{clustr}'], 'cluster'],
+  ['nft', ['{server}', '--config={kubecnfig}'], 'kubeconfig'],
+  ['tls', ['{inventroy}'], 'inventory'],
+  ['kube-proxy', ['--config={confg}'], 'config'],
+]) {
+  test(`${suite} refuses the misspelt placeholder in ${words.join(' ')}`, async () => {
+    assert.match(await refusalOf([suite, '--', 'true', ...words]), new RegExp(`Did you mean '${meant}'`));
+  });
+}
