@@ -134,7 +134,7 @@ async function checkRefusesWrites(w: World, volume: Volume, target: Target): Pro
 export async function checkPublications(w: World, volume: Volume): Promise<void> {
   if (volume.awaitsNodeExpansion && [...volume.targets.values()].some(({ readonly }) => !readonly))
     await expandOnNode(w, volume);
-  await checkMounts(w);
+  await checkMounts(w, volume);
   for (const target of volume.targets.values()) {
     w.trace.push('read');
     await checkContent(w, volume, target);

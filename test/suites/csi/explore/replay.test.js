@@ -28,6 +28,21 @@ test('the stored file of format 1 runs, and the sound mock passes it', { skip: w
   assert.deepEqual(new Set(report.results.map(({ message }) => message)), new Set(['held in 1 run']));
 });
 
+test('a volume is not blamed while another step is taking it down', { skip: withoutRoot }, async (t) => {
+  const pair = [
+    step('publish', 'A'),
+    step('stage', 'B'),
+    step('detach', 'A'),
+    step('read', 'B', { alongside: true }),
+  ];
+  const rounds = Array.from({ length: 10 }, () => [...pair, step('unpublish', 'B')]).flat();
+  const cwd = scratch(t, { 'steps.json': replayText([step('create', 'A'), step('create', 'B'), ...rounds]) });
+  const { result } = await reportOf(['csi', '--replay=steps.json', '--replay-runs=1', ...launchedMock()], {
+    cwd,
+  });
+  assert.equal(result('csi/explore/mounts-match').message, 'held in 1 run');
+});
+
 test('a sequence runs once, or ten times where timing matters, and says how often it failed', async (t) => {
   const defect = 'expanded-volume-loses-its-name';
   const plain = SEQUENCES[defect];
