@@ -4,8 +4,8 @@ import { suites } from './suites.js';
 interface CommandEntry {
   name: string;
   summary: string;
-  /** `subject` is the first word after the command's name that is no flag. */
-  load(subject: string | undefined): Promise<CliCommand>;
+  /** `words` are those after the command's name that are no flags. Some may be a flag's value. */
+  load(words: string[]): Promise<CliCommand>;
 }
 
 export const commandTable: CommandEntry[] = [
@@ -22,12 +22,12 @@ export const commandTable: CommandEntry[] = [
   {
     name: 'repro',
     summary: 'list reported bugs, show one on the mock, or look for it in a target',
-    load: async (name) => (await import('./commands/repro.js')).commandFor(name),
+    load: async (words) => (await import('./commands/repro.js')).commandFor(words),
   },
   {
     name: 'fake',
     summary: "list the fakes, or run one on its own for someone else's tests",
-    load: async (name) => (await import('./commands/fake.js')).commandFor(name),
+    load: async (words) => (await import('./commands/fake.js')).commandFor(words),
   },
   {
     name: 'report',

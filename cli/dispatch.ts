@@ -56,7 +56,6 @@ export async function dispatch(argv: string[]): Promise<number> {
   const launched = argv.slice(dashes + 1);
   let words = argv.slice(0, dashes);
   const [wanted, ...rest] = words[0] === 'help' ? words.slice(1) : words;
-  const subject = rest.find((word) => !word.startsWith('-'));
   let exitCode: number = ExitCode.ok;
 
   const program = new Command('kubeproof')
@@ -69,7 +68,7 @@ export async function dispatch(argv: string[]): Promise<number> {
   for (const { name, summary, load } of commandTable) {
     const parser = program.command(name).description(summary);
     if (name !== wanted) continue;
-    const command = await load(subject);
+    const command = await load(rest.filter((word) => !word.startsWith('-')));
     const occurrences: Occurrence[] = [];
     declare(parser, command, occurrences);
     words = withoutAliases(words, command);

@@ -56,11 +56,7 @@ export async function reportAsSubtests(t: TestParent, { results, problems, targe
   ];
   for (const { name, directive = {}, failure } of subtests) {
     await t.test(name, directive, async () => {
-      if (!failure) return;
-      const error = new Error(failure.join('\n'));
-      // A stack would point here, not at the cause.
-      error.stack = error.message;
-      throw error;
+      if (failure) throw new Error(failure.join('\n'));
     });
   }
 }

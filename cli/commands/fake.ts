@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { StandaloneFake } from '../../fakes/standalone/fake.js';
 import { launchFake } from '../../fakes/standalone/launch.js';
 import { findFake, standaloneFakes } from '../../fakes/standalone/table.js';
-import { CannotRun } from '../../harness/model/outcomes.js';
+import { CannotRun, UsageError } from '../../harness/model/outcomes.js';
 import { ExitCode } from '../../harness/model/verdict.js';
 import { flag } from '../../harness/options/spec.js';
 import { describeExit } from '../../harness/process/launch.js';
@@ -47,7 +47,8 @@ async function serve(name: string, settings: Record<string, unknown>): Promise<n
   return ExitCode.ruleBroken;
 }
 
-export function commandFor(name: string | undefined): CliCommand {
+export function commandFor(words: string[]): CliCommand {
+  const name = words.find((word) => Object.hasOwn(standaloneFakes, word)) ?? words[0];
   if (name === undefined) return listing;
   const fake = findFake(name);
   return {
@@ -56,6 +57,10 @@ export function commandFor(name: string | undefined): CliCommand {
       ...(fake.behaviours && { defects: flag('list its defects and variations') }),
     },
     argument: { syntax: '<NAME>', help: `${name}: ${fake.summary}` },
-    execute: ({ settings }) => (settings.defects ? listBehaviours(fake) : serve(name, settings)),
+    execute({ settings }) {
+      // The name that we found may have been a flag's value.
+      if (settings.files[0] !== name) throw new UsageError('name the fake before its flags');
+      return settings.defects ? listBehaviours(fake) : serve(name, settings);
+    },
   };
 }

@@ -117,7 +117,8 @@ function reproduction(bug: Bug, suite: Suite): CliCommand {
 }
 
 /** A report takes the options of its suite. */
-export function commandFor(name: string | undefined): CliCommand {
+export function commandFor(words: string[]): CliCommand {
+  const name = words.find((word) => bugs.some((bug) => bug.name === word)) ?? words[0];
   if (name === undefined) return listing;
   const bug = findBug(name);
   return reproduction(bug, findSuite(suiteNameOf(bug)));

@@ -158,7 +158,10 @@ void describe('kubeproof fake', { concurrency: 3 }, () => {
       '--name=a.example',
       '--profile=go',
     );
-    assert.equal((await kubelet.seen(({ type }) => type === 'handshake')).result.name, 'a.example');
+    assert.equal(
+      (await kubelet.seen(({ result }) => result?.status === 'registered')).result.name,
+      'a.example',
+    );
     assert.equal((await plugin.seen(({ type }) => type === 'notice')).pluginRegistered, true);
     await plugin.stop();
     assert.equal((await kubelet.seen(({ type }) => type === 'socket-removed')).socket, plugin.socket);
@@ -291,7 +294,7 @@ void describe('kubeproof fake', { concurrency: 3 }, () => {
       'csi-drivr': /Did you mean 'csi-driver'/,
       kubelet: /only inside the namespaces/,
       'cri --profil h2': /Did you mean --profile/,
-      'cri --profile rust': /not one of go, nghttp2, h2/,
+      '--profile rust cri': /not one of go, nghttp2, h2/,
       'cri --endpoint tcp://127.0.0.1:0': /no socket's path/,
       'tls-endpoint --defect expird': /Did you mean 'expired'/,
       'tls-endpoint --cert a.crt': /go together/,

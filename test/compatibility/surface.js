@@ -14,7 +14,10 @@ export const frozenSurface = () => readFileSync(FROZEN, 'utf8').split('\n').filt
 
 async function commandLines({ name, load }, subject) {
   const line = `kubeproof ${name}${subject ? ` ${subject}` : ''}`;
-  return [line, ...Object.keys((await load(subject)).options).map((key) => `${line} --${flagName(key)}`)];
+  return [
+    line,
+    ...Object.keys((await load(subject ? [subject] : [])).options).map((key) => `${line} --${flagName(key)}`),
+  ];
 }
 
 export async function currentSurface() {

@@ -9,6 +9,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { AccessMode, NodeCapability, type ReceivedRequest } from '../../../harness/protocol/csi.js';
+import { mayMount } from '../../../harness/sandbox/mount-table.js';
 import type { Handlers, Mock } from '../mock.js';
 import { attachLoopDevice, bind, detachLoopDevices, isMounted, unmount } from '../mounter.js';
 import type { VolumeRecord } from '../store.js';
@@ -50,7 +51,7 @@ async function place(mock: Mock, volume: VolumeRecord, request: Request): Promis
     return bind(mock.has('block-publishes-plain-file') ? data : device, targetPath);
   }
   if (!existsSync(targetPath)) mkdirSync(targetPath);
-  if (group) {
+  if (group && mayMount()) {
     chownSync(data, -1, Number(group));
     chmodSync(data, 0o2775);
   }
