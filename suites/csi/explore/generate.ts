@@ -32,6 +32,7 @@ const SHAPES = {
 const MOMENTS = [50, 70, 30, 85, 10, 60, 40, 90, 20];
 
 const SUBJECTS_TRIED = 3;
+const GROWTH = 3;
 /** After these, little is left that has not been tried, and steering is seldom worth its time. */
 const EARLY_SEQUENCES = 100;
 
@@ -77,7 +78,12 @@ function draftsOf({ actions }: Repertoire, stream: Stream): Arbitrary<Draft> {
     jitter: fc.integer({ min: -10, max: 10 }),
   });
   return fc.record({
-    style: fc.record({ type: fc.nat(), mixed: oneIn(4), shared: fc.boolean(), concurrent: oneIn(3) }),
+    style: fc.record({
+      type: oneIn(3).map(Number),
+      mixed: oneIn(4),
+      shared: fc.boolean(),
+      concurrent: oneIn(3),
+    }),
     exception: oneIn(8),
     actions: fc.shuffledSubarray(actions, few),
     plain: fc.array(fc.record({ wish, action: fc.nat(), card }), { ...wishes, size: 'max' }),
@@ -182,7 +188,9 @@ export class Generator {
   next(): Sequence {
     const seed = seededRandom(this.seed, this.stream, this.#count++).below(2 ** 31);
     const draft = fc.sample(this.#drafts, { seed, numRuns: 1 })[0]!;
-    const { style, exception, actions, plain, faulty, restarts } = draft;
+    const { style, exception, actions, faulty, restarts } = draft;
+    // The first sequences are short, so that a slow driver gets through some.
+    const plain = draft.plain.slice(0, GROWTH * this.#count);
     const steered = this.#count <= EARLY_SEQUENCES ? !exception : exception;
     const planner = new Planner(this.repertoire, style);
     for (const [index, { wish: wished, action, card }] of plain.entries()) {

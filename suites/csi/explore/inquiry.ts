@@ -1,7 +1,7 @@
 // From the sight of a breach to the shortest sequence that shows it.
 import type { EpisodeOptions, Sighting } from './episode.js';
 import type { Failure, Laboratory } from './laboratory.js';
-import { coreOf, inNamingOrder, withMomentsMoved, type Sequence } from './sequence.js';
+import { coresOf, inNamingOrder, withMomentsMoved, type Sequence } from './sequence.js';
 import { shrink } from './shrink.js';
 import { dependsOnTiming, withoutFaults } from './steps.js';
 import type { Task } from './task.js';
@@ -91,15 +91,26 @@ export class Inquiry {
     return { ...latest, runs, reproduced };
   }
 
+  /** The first sequence that fails again. A guess at the core costs little, and saves much where it is right. */
+  async #bringBack(): Promise<{ again?: Failure; runs: number }> {
+    const { steps } = this.first;
+    const cores = coresOf(steps);
+    for (const core of cores) {
+      const guess = await this.#reproduce(core, { least: 1, most: 1, withinMs: 0 });
+      if (guess.again) return guess;
+    }
+    const whole = await this.#reproduce(steps, FIRST_EFFORT);
+    const timed = whole.again ? undefined : cores.find(dependsOnTiming);
+    // A narrow window takes many tries, and a short sequence gets more of them.
+    const short = timed && (await this.#reproduce(timed, FIRST_EFFORT));
+    return short?.again ? short : whole;
+  }
+
   /** The shortest sequence found, and how often it fails. */
   async reduce(): Promise<Failure> {
     const { first, office } = this;
-    const whole = await this.#reproduce(first.steps, FIRST_EFFORT);
-    const core = coreOf(first.steps);
-    // A narrow window takes many tries, and a short sequence gets more of them.
-    const triesCore = !whole.again && dependsOnTiming(core) && core.length < first.steps.length;
-    const trial = triesCore ? await this.#reproduce(core, FIRST_EFFORT) : whole;
-    if (!trial.again) return { ...first, runs: whole.runs, cutOff: !office.hasTime() };
+    const trial = await this.#bringBack();
+    if (!trial.again) return { ...first, runs: trial.runs, cutOff: !office.hasTime() };
     let best = trial.again;
     let effort = { least: Math.min(trial.runs, 2), most: 2 * trial.runs - 1, withinMs: CANDIDATE_MS };
     // A candidate may pass by luck, so a second round tries harder where the first was not sure.

@@ -114,7 +114,13 @@ async function checkSnapshotList(w: World, maxEntries?: number, source?: Volume)
   );
   for (const [name, member] of singleSnapshots(w))
     if (!source || member.source === source)
-      checkSnapshot(w, 'ListSnapshots', name, member, listed.get(member.id));
+      checkSnapshot(
+        w,
+        source ? 'ListSnapshots by source' : 'ListSnapshots',
+        name,
+        member,
+        listed.get(member.id),
+      );
   const alive = w.model.members.map(({ id }) => id);
   for (const { name, members } of w.model.deletedSnapshots)
     for (const { id } of members)

@@ -3,6 +3,7 @@ import type { Breach } from './breach.js';
 
 const KEPT_SAMPLES = 5;
 const UNKNOWN_CALL_MS = 2;
+const LEAST_PATIENCE_MS = 50;
 /** The share of `--timeout` that a backend gets to catch up. */
 const LAG_SHARE = 1 / 15;
 
@@ -11,12 +12,19 @@ export class Pace {
   /** The symptoms that have been waited out once. Waiting as long again would tell nothing new. */
   readonly familiar = new Set<string>();
 
+  #lagMs = 0;
+
   constructor(private readonly timeoutMs: number) {}
 
   /** `kinds` go from the most exact to the most general. */
   record(kinds: string[], durationMs: number): void {
     for (const kind of kinds)
       this.#samples.set(kind, [...(this.#samples.get(kind) ?? []), durationMs].slice(-KEPT_SAMPLES));
+  }
+
+  /** Something that was wrong came right after this long. */
+  recordLag(lagMs: number): void {
+    this.#lagMs = Math.max(this.#lagMs, lagMs);
   }
 
   usualMs(kinds: string[]): number {
@@ -36,8 +44,7 @@ export class Pace {
   /** How long a symptom has to last before it counts. */
   patienceMs({ signature, stalls }: Breach): number {
     const fullMs = stalls ? this.timeoutMs : this.timeoutMs * LAG_SHARE;
-    return this.familiar.has(signature)
-      ? Math.min(fullMs, Math.max(100, (stalls ? 4 : 2) * this.#slowestMs))
-      : fullMs;
+    if (!this.familiar.has(signature)) return fullMs;
+    return Math.min(fullMs, Math.max(LEAST_PATIENCE_MS, 2 * this.#lagMs, stalls ? 4 * this.#slowestMs : 0));
   }
 }

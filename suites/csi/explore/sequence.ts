@@ -3,6 +3,8 @@ import { cutsShort, DEFAULT_MOMENT, makesSnapshot, makesVolume, without, type St
 
 export type Sequence = readonly Step[];
 
+const MOST_CORES = 3;
+
 const given = (...names: (string | undefined)[]): string[] => names.filter((name) => name !== undefined);
 
 export const namesIn = ({ volume, source, other, snapshot }: Step): string[] =>
@@ -64,9 +66,8 @@ export function pruned(sequence: Sequence): Step[] {
   });
 }
 
-/** One step, by default the last with a fault, after only those that make and fill what it is about. */
-export function coreOf(sequence: Sequence, last = sequence.findLast(({ fault }) => fault)): Step[] {
-  if (!last) return [];
+/** One step, after only those that make and fill what it is about. */
+function coreOf(sequence: Sequence, last: Step): Step[] {
   const core = [without(last, 'alongside')];
   const unmade = new Set(namesIn(last).filter((name) => name !== nameMadeBy(last)));
   for (const step of sequence.slice(0, sequence.indexOf(last)).reverse()) {
@@ -77,6 +78,16 @@ export function coreOf(sequence: Sequence, last = sequence.findLast(({ fault }) 
     core.unshift(without(step, 'fault', 'alongside'));
   }
   return pruned(core);
+}
+
+/** The short sequences most likely to fail as this one did: around its last step, and around its last faults. */
+export function coresOf(sequence: Sequence): Step[][] {
+  const suspects = sequence.filter((step) => step === sequence.at(-1) || cutsShort(step.fault?.kind));
+  return suspects
+    .slice(-MOST_CORES)
+    .map((step) => coreOf(sequence, step))
+    .filter(({ length }) => length < sequence.length)
+    .reverse();
 }
 
 export function renamed(sequence: Sequence, rename: (name: string) => string): Step[] {

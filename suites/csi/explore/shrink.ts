@@ -1,6 +1,6 @@
 // fast-check's shrinker, with candidates that suit a property whose every run takes a driver's time.
 import { fc, type Stream, type Value } from './fast-check.js';
-import { coreOf, nameMadeBy, namesIn, pruned, type Sequence } from './sequence.js';
+import { coresOf, nameMadeBy, namesIn, pruned, type Sequence } from './sequence.js';
 import { cutsShort, DEFAULT_MOMENT, FORMS, makesVolume, without, withoutFaults, type Step } from './steps.js';
 
 type Edit = (steps: Sequence) => Sequence[];
@@ -57,11 +57,7 @@ const uncopied: Edit = (steps) =>
 /** The boldest first. */
 const EDITS: Edit[] = [
   (steps) => [withoutFaults(steps).filter((step) => step.do !== 'restart')],
-  (steps) =>
-    steps
-      .filter((step) => step === steps.at(-1) || cutsShort(step.fault?.kind))
-      .map((step) => coreOf(steps, step))
-      .reverse(),
+  coresOf,
   (steps) =>
     [...new Set(steps.flatMap(namesIn))]
       .reverse()

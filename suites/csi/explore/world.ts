@@ -57,7 +57,9 @@ export class World {
     const tryOnce = async (): Promise<{ outcome: Outcome } | undefined> => {
       const begun = performance.now();
       try {
-        return { outcome: await attempt() };
+        const outcome = await attempt();
+        this.pace.recordLag(begun - start);
+        return { outcome };
       } catch (error) {
         const mayPass = error instanceof Breach && error.rule !== 'stays-up' && !isFinal(error);
         if (mayPass && begun - start < this.pace.patienceMs(error)) return undefined;

@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { Generator } from '../../../../dist/suites/csi/explore/generate.js';
 import { mayOverlap } from '../../../../dist/suites/csi/explore/perform.js';
 import { readReplayFile, saveReplayFile } from '../../../../dist/suites/csi/explore/replay-file.js';
-import { coreOf, inNamingOrder, nameMadeBy, pruned } from '../../../../dist/suites/csi/explore/sequence.js';
+import { coresOf, inNamingOrder, nameMadeBy, pruned } from '../../../../dist/suites/csi/explore/sequence.js';
 import { shrink } from '../../../../dist/suites/csi/explore/shrink.js';
 import { ACTIONS, kills, takes } from '../../../../dist/suites/csi/explore/steps.js';
 import { Task } from '../../../../dist/suites/csi/explore/task.js';
@@ -97,7 +97,7 @@ test('the core of a sequence is its last fault, and what that builds on', () => 
   const restore = step('restore', 'C', { snapshot: 'S1', fault: { kind: 'kill' } });
   const needed = [step('create', 'A'), step('write', 'A'), step('snapshot', 'A', { snapshot: 'S1' })];
   const noise = [step('create', 'B'), step('write', 'B'), step('write', 'A'), step('delete', 'A')];
-  assert.deepEqual(coreOf([...needed, ...noise, restore, step('read', 'C')]), [...needed, restore]);
+  assert.deepEqual(coresOf([...needed, ...noise, restore]), [[...needed, restore]]);
 });
 
 test('steps run side by side only if they share no volume, not even through a snapshot', () => {
