@@ -156,7 +156,7 @@ export const groupScenarios: CsiScenario[] = [
       alone: true,
       catches: ['group-cuts-one-by-one'],
       async run(t) {
-        await t.after(Owner.group);
+        await t.after(Owner.group, Owner.apart('mount'));
         const sources = [await t.volumes.ofType('mount'), await t.volumes.ofType('mount')];
         const publications = [await sources[0]!.publish(), await sources[1]!.publish()];
         for (const publication of publications) await publication.requireInPlace();
