@@ -19,7 +19,12 @@ export interface Configuration {
   clientConnection?: { kubeconfig?: string };
   iptables?: Periods;
   nftables?: Periods & { masqueradeBit?: number };
-  ipvs?: Periods & { excludeCIDRs?: string[] };
+  ipvs?: Periods & {
+    excludeCIDRs?: string[];
+    tcpTimeout?: string;
+    tcpFinTimeout?: string;
+    udpTimeout?: string;
+  };
   winkernel?: { sourceVip?: string };
 }
 

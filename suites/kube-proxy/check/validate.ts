@@ -6,6 +6,7 @@ import { isRecord } from '../../../harness/support/records.js';
 import { Field, FIELDS, nanosecondsOf, type Shape } from './fields.js';
 
 const API_VERSION = 'kubeproxy.config.k8s.io/v1alpha1';
+const NOT_NEGATIVE = 'a duration that is not negative';
 const INTERFACE_FIELDS = {
   BridgeInterface: 'bridgeInterface',
   InterfaceNamePrefix: 'interfaceNamePrefix',
@@ -64,6 +65,10 @@ function flawsOfCombinations(config: Configuration): Flaw[] {
   for (const [index, cidr] of (mode === 'ipvs' ? excludeCIDRs : []).entries()) {
     if (!isCIDR(cidr)) flaws.push(wrong(['ipvs', 'excludeCIDRs', index], 'a CIDR', cidr));
   }
+  for (const name of mode === 'ipvs' ? (['tcpTimeout', 'tcpFinTimeout', 'udpTimeout'] as const) : []) {
+    const timeout = config.ipvs?.[name] ?? '0';
+    if (nanosecondsOf(timeout)! < 0) flaws.push(wrong(['ipvs', name], NOT_NEGATIVE, timeout));
+  }
   const bit = config.nftables?.masqueradeBit ?? 0;
   if (mode === 'nftables' && bit > 31)
     flaws.push(wrong(['nftables', 'masqueradeBit'], 'no more than 31', bit));
@@ -75,8 +80,7 @@ function flawsOfPeriods(config: Configuration, section: 'iptables' | 'ipvs' | 'n
     given && nanosecondsOf(given) ? given : fallback;
   const period = orDefault(config[section]?.syncPeriod, '30s');
   const least = orDefault(config[section]?.minSyncPeriod, section === 'ipvs' ? '0s' : '1s');
-  if (nanosecondsOf(least)! < 0)
-    return [wrong([section, 'minSyncPeriod'], 'a duration that is not negative', least)];
+  if (nanosecondsOf(least)! < 0) return [wrong([section, 'minSyncPeriod'], NOT_NEGATIVE, least)];
   if (nanosecondsOf(least)! <= nanosecondsOf(period)!) return [];
   return [wrong([section, 'syncPeriod'], `no less than the minSyncPeriod, ${least}`, period)];
 }

@@ -57,9 +57,15 @@ test('pod CIDRs count outside NodeCIDR mode too, but are never fatal there', (t)
 });
 
 test('the section of a mode that is not in use may be out of range', (t) => {
-  const unused = `${HEAD}nftables: { masqueradeBit: 32, syncPeriod: -1s }\n`;
+  const unused = `${HEAD}nftables: { masqueradeBit: 32, syncPeriod: -1s }\nipvs: { tcpTimeout: -1s }\n`;
   assert.equal(answers(t, unused).mode, 'iptables');
   assert.throws(() => answers(t, `${unused}mode: nftables`), /masqueradeBit[^]*syncPeriod/);
+  assert.throws(() => answers(t, `${unused}mode: ipvs`), /ipvs.tcpTimeout: expected a duration that is not/);
+});
+
+test('the logging section that kubeadm writes is taken', (t) => {
+  const logging = { flushFrequency: 0, options: { json: { infoBufferSize: '0' } }, verbosity: 0 };
+  assert.deepEqual(answers(t, asYaml({ logging })).unknownFields, []);
 });
 
 test('a finding has its line, wherever the configuration stands', (t) => {
@@ -94,6 +100,8 @@ test('a malformed configuration is refused with its line', (t) => {
     [`${HEAD}iptables:\n  syncPeriod: 30\n`, /c\.yaml:4: iptables.syncPeriod: expected a duration/],
     [`${HEAD}iptables:\n  syncPeriod: 500ms\n`, /c\.yaml:4: .*no less than the minSyncPeriod, 1s/],
     [`${HEAD}detectLocalMode: BridgeInterface\n`, /detectLocal.bridgeInterface: expected a name/],
+    [`${HEAD}featureGates: { AllAlpha: maybe }\n`, /c\.yaml:3: featureGates: expected a mapping of names/],
+    [`${HEAD}logging:\n  format: xml\n  verbosity: high\n`, /4: logging.format: [^]*5: logging.verbosity: /],
     [`${HEAD}---\n${HEAD}`, /c\.yaml:4: a second KubeProxyConfiguration/],
     [
       'kind: KubeletConfiguration\n',

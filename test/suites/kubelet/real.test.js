@@ -1,10 +1,12 @@
 import assert from 'node:assert/strict';
+import { readdirSync } from 'node:fs';
 import { test } from 'node:test';
 import { readKnownFailures } from '../../../dist/harness/runner/known-failures.js';
 import {
   knownFailuresOf,
   realComponent,
   reportOf,
+  scratch,
   withoutNamespaces,
   withoutRoot,
 } from '../../support/cli.js';
@@ -17,9 +19,11 @@ function kubelet(version) {
   return { path, skip: withoutNamespaces || skip };
 }
 
-async function runLeavingHost(args, options) {
+async function runLeavingHost(t, args, options) {
   const before = hostState();
-  const run = await reportOf(['kubelet', ...args], options);
+  const cwd = scratch(t, { 'notes.txt': '' });
+  const run = await reportOf(['kubelet', ...args], { ...options, cwd });
+  assert.deepEqual(readdirSync(cwd), ['notes.txt']);
   assert.deepEqual(hostState(), before);
   assert.deepEqual(run.report.problems, []);
   assert.equal(run.report.target.leftovers, undefined);
@@ -29,8 +33,13 @@ async function runLeavingHost(args, options) {
 const old = kubelet('1.23.5');
 const recent = kubelet('1.34.3');
 
-test('kubelet 1.23.5 sends the path of every socket as its authority', { skip: old.skip }, async () => {
-  const run = await runLeavingHost(['--bin', old.path, '--only', 'kubelet/authority/*,kubelet/endpoint/*']);
+test('kubelet 1.23.5 sends the path of every socket as its authority', { skip: old.skip }, async (t) => {
+  const run = await runLeavingHost(t, [
+    '--bin',
+    old.path,
+    '--only',
+    'kubelet/authority/*,kubelet/endpoint/*',
+  ]);
   assert.equal(run.code, 1);
   assert.equal(run.report.target.version, '1.23.5');
   assert.match(run.result('kubelet/authority/csi-socket').seen, /^'\/.+\/csi\.sock' .* PROTOCOL_ERROR$/);
@@ -44,8 +53,14 @@ test('kubelet 1.23.5 sends the path of every socket as its authority', { skip: o
   );
 });
 
-test('kubelet 1.34.3 passes all but its known failures', { skip: recent.skip }, async () => {
-  const run = await runLeavingHost(['--bin', recent.path, '--strict', '--known-failures', listOf('1.34.3')]);
+test('kubelet 1.34.3 passes all but its known failures', { skip: recent.skip }, async (t) => {
+  const run = await runLeavingHost(t, [
+    '--bin',
+    recent.path,
+    '--strict',
+    '--known-failures',
+    listOf('1.34.3'),
+  ]);
   assert.equal(run.code, 0, run.stderr);
   assert.deepEqual(run.ids('skip'), []);
   assert.deepEqual(run.ids('known'), [
@@ -61,10 +76,12 @@ test('kubelet 1.34.3 passes all but its known failures', { skip: recent.skip }, 
 test(
   'root without its privileges runs a kubelet in a user namespace',
   { skip: recent.skip || withoutRoot },
-  async () => {
+  async (t) => {
     // Not another user, who might not be allowed to read this checkout.
     const prefix = ['setpriv', '--bounding-set=-sys_admin,-net_admin'];
-    const run = await runLeavingHost(['--bin', recent.path, '--only', 'kubelet/volume/unstaged'], { prefix });
+    const run = await runLeavingHost(t, ['--bin', recent.path, '--only', 'kubelet/volume/unstaged'], {
+      prefix,
+    });
     assert.equal(run.report.target.sandbox, 'user');
     assert.deepEqual(run.ids('pass'), ['kubelet/volume/unstaged']);
   },
