@@ -44,9 +44,14 @@ export async function runCampaign(t: CsiContext, settings: ExploreSettings): Pro
   }
   const { tally, abilities, failures } = lab;
   const start = performance.now();
-  const runs = settings.sequence
-    ? await replay(lab, settings.sequence, settings.replayRuns)
-    : await explore(lab, settings.explore!, settings.awaited).then(() => undefined);
+  const { sequence, awaited = [] } = settings;
+  // A defect of the mock that this machine cannot show is not searched for.
+  const obstacles = awaited.map((rule) => obstacleTo(rule, lab));
+  if (obstacles.length > 0 && obstacles.every(Boolean)) throw obstacles[0]!;
+  const inReach = awaited.filter((_, index) => !obstacles[index]);
+  const runs = sequence
+    ? await replay(lab, sequence, settings.replayRuns)
+    : await explore(lab, settings.explore!, inReach).then(() => undefined);
   const tookMs = performance.now() - start;
   const leftOut = [...abilities.lacking].filter(([, { reason }]) => reason !== 'not-advertised');
   t.shared.run.describe({

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { splitCommand } from '../../../../dist/harness/support/shell-words.js';
 import { pollUntil } from '../../../../dist/harness/support/wait.js';
-import { reportOf, scratch, startKubeproof } from '../../../support/cli.js';
+import { reportOf, scratch, startKubeproof, withoutRoot } from '../../../support/cli.js';
 import { runningMock } from '../drivers.js';
 
 const actionsOf = ({ steps }) => steps.map(({ action }) => action);
@@ -69,6 +69,24 @@ test('a failure of a running driver is saved, and its rerun command shows it aga
   assert.ok(splitCommand(rerun).includes(file), rerun);
   const again = await reportOf(splitCommand(rerun).slice(1), { cwd });
   assert.deepEqual([again.code, again.ids('fail')], [1, ['csi/explore/same-answer']]);
+});
+
+test('a short exploration of unusual but legal drivers raises no alarm', { skip: withoutRoot }, async () => {
+  for (const variation of ['node-only', 'slow-backend']) {
+    const { code, ids, stderr } = await reportOf([
+      'run',
+      'csi:explore',
+      '--strict',
+      '--seed=1',
+      `--variation=${variation}`,
+    ]);
+    assert.deepEqual([code, ids('pass').includes('csi/explore/calls-succeed')], [0, true], stderr);
+  }
+});
+
+test('a defect that cannot show here is not searched for', async () => {
+  const { code, result } = await search('second-snapshot-misses-writes');
+  assert.deepEqual([code, result('csi/explore/copies-are-whole').status], [2, 'skip']);
 });
 
 test('a driver whose sequences cannot be finished gets no pass', async (t) => {
