@@ -18,13 +18,13 @@ for (const suite of ['nft', 'tls', 'registrar', 'kube-proxy']) {
   });
 }
 
-for (const [suite, words, meant] of [
-  ['nft', ['{clustr}'], 'cluster'],
-  ['nft', ['{server}', '--config={kubecnfig}'], 'kubeconfig'],
-  ['tls', ['{inventroy}'], 'inventory'],
-  ['kube-proxy', ['--config={confg}'], 'config'],
+for (const [line, meant] of [
+  ['nft -- true {clustr}', 'cluster'],
+  ['nft -- true {server} --config={kubecnfig}', 'kubeconfig'],
+  ['tls -- true {inventroy}', 'inventory'],
+  ['kube-proxy -- true --config={confg}', 'config'],
 ]) {
-  test(`${suite} refuses the misspelt placeholder in ${words.join(' ')}`, async () => {
-    assert.match(await refusalOf([suite, '--', 'true', ...words]), new RegExp(`Did you mean '${meant}'`));
+  test(`the misspelt placeholder is refused in: ${line}`, async () => {
+    assert.match(await refusalOf(line.split(' ')), new RegExp(`Did you mean '${meant}'`));
   });
 }
