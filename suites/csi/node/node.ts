@@ -53,6 +53,7 @@ export class Node {
   get blindness(): Skip | undefined {
     const { settings, rights } = this.shared;
     if (settings.noDataPath) return new Skip('needs-option', 'left out by --no-data-path');
+    if (settings.profile === 'sanity') return new Skip('deselected', 'csi-sanity looks at no mount');
     if (settings.nodeExec !== undefined) return undefined;
     if (process.platform !== 'linux')
       return machineLacks('a Linux mount table', 'give --node-exec, or run on the node');

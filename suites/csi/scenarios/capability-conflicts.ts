@@ -196,7 +196,7 @@ const scenarios: CsiScenario[] = [
     },
     {
       id: 'csi/create-volume/conflicting-capability',
-      title: 'The same name with an access type that the volume lacks is ALREADY_EXISTS',
+      title: 'An existing name with an access type that the volume lacks is ALREADY_EXISTS',
       catches: ['create-ignores-capability-conflict'],
       async run(t) {
         const volume = await t.volumes.create();

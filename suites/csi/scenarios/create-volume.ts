@@ -147,7 +147,7 @@ export const createVolumeScenarios: CsiScenario[] = section('CreateVolume', [
   },
   {
     id: 'csi/create-volume/compatible-repeat',
-    title: 'The same name with another range that the volume is in gives that volume',
+    title: 'An existing name with another range that the volume is in gives that volume',
     catches: ['create-wants-equal-size'],
     async run(t) {
       const { request, id, size } = await withKnownSize(t);
@@ -167,7 +167,7 @@ export const createVolumeScenarios: CsiScenario[] = section('CreateVolume', [
   },
   {
     id: 'csi/create-volume/conflicting-size',
-    title: 'The same name with a larger size is ALREADY_EXISTS',
+    title: 'An existing name with a larger size is ALREADY_EXISTS',
     catches: ['create-ignores-size-conflict'],
     async run(t) {
       const { request, size } = await withKnownSize(t);
@@ -185,7 +185,7 @@ export const createVolumeScenarios: CsiScenario[] = section('CreateVolume', [
   },
   {
     id: 'csi/create-volume/conflicting-limit',
-    title: 'The same name with a limit below its size is ALREADY_EXISTS',
+    title: 'An existing name with a limit below its size is ALREADY_EXISTS',
     catches: ['create-ignores-limit-conflict'],
     async run(t) {
       const { size } = await withKnownSize(t);
@@ -207,7 +207,7 @@ export const createVolumeScenarios: CsiScenario[] = section('CreateVolume', [
   },
   {
     id: 'csi/create-volume/conflicting-parameters',
-    title: 'The same name with an incompatible parameter is ALREADY_EXISTS',
+    title: 'An existing name with an incompatible parameter is ALREADY_EXISTS',
     about:
       'Only the driver knows which parameters matter, so this needs --other-parameter. Without it, a label changes, which may be refused or ignored, but must not give a second volume.',
     catches: ['create-ignores-parameter-conflict'],

@@ -210,7 +210,7 @@ const rules: Rule[] = [
     title: "No secret shows in the driver's output",
     source: csiSpec('Logging'),
     needs: [launched, traceable],
-    catches: ['logs-requests'],
+    catches: ['logs-requests', 'secret-in-error'],
   }),
   {
     id: 'csi/concurrency/graceful',

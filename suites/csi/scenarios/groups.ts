@@ -79,7 +79,7 @@ export const groupScenarios: CsiScenario[] = [
   ...section('CreateVolumeGroupSnapshot', [
     {
       id: 'csi/create-group/conflicting-sources',
-      title: 'The same name with other volumes is ALREADY_EXISTS',
+      title: 'The name of a group with other volumes is ALREADY_EXISTS',
       catches: ['group-ignores-source-conflict'],
       async run(t) {
         const sources = await twoVolumes(t);

@@ -114,7 +114,7 @@ const steps: CsiScenario[] = [
   ...section('ControllerUnpublishVolume', [
     {
       id: Owner.detach,
-      title: 'ControllerUnpublishVolume detaches it',
+      title: 'ControllerUnpublishVolume takes an attached volume',
       catches: ['detach-fails'],
       async run({ volumes }) {
         const volume = await volumes.any();
@@ -144,7 +144,7 @@ const steps: CsiScenario[] = [
     },
     {
       id: Owner.unstaged,
-      title: 'Nothing is mounted at or below the staging path afterwards',
+      title: 'Nothing is mounted at or below the staging path after NodeUnstageVolume',
       needs: [dataPath],
       catches: ['unstage-leaves-mount'],
       async run({ volumes }) {
@@ -172,7 +172,7 @@ const steps: CsiScenario[] = [
     {
       id: 'csi/publish/mounted-once',
       level: 'should',
-      title: 'It is mounted there exactly once',
+      title: 'A published volume is mounted at the target path exactly once',
       needs: [dataPath],
       catches: ['publish-mounts-twice'],
       async run({ volumes, node }) {
@@ -192,7 +192,7 @@ const steps: CsiScenario[] = [
     },
     {
       id: Owner.unmounted,
-      title: 'Nothing is mounted at the target path afterwards',
+      title: 'Nothing is mounted at the target path after NodeUnpublishVolume',
       needs: [dataPath],
       catches: ['unpublish-leaves-mount'],
       async run({ volumes }) {
@@ -204,7 +204,7 @@ const steps: CsiScenario[] = [
     },
     {
       id: Owner.removed,
-      title: 'The file or folder that the driver made at the target path is gone too',
+      title: 'NodeUnpublishVolume removes the file or folder that the driver made at the target path',
       catches: ['unpublish-leaves-target'],
       async run(t) {
         if (t.settings.noDataPath && !t.settings.checkPathCmd) throw t.node.blindness!;
@@ -234,7 +234,7 @@ const steps: CsiScenario[] = [
     },
     {
       id: Owner.deviceSize,
-      title: 'The device is as large as was asked for',
+      title: 'A block volume is as large as was asked for',
       needs: [dataPath],
       catches: ['volume-is-smaller-than-reported'],
       async run({ volumes, node }) {

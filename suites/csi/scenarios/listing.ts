@@ -77,7 +77,7 @@ export const listingScenarios: CsiScenario[] = [
     },
     {
       id: 'csi/list-volumes/agrees',
-      title: 'It gives the size and topology that CreateVolume gave',
+      title: 'ListVolumes gives the size and topology that CreateVolume gave',
       needs: ['CreateVolume'],
       catches: ['list-volumes-has-wrong-size'],
       async run(t) {
@@ -87,7 +87,7 @@ export const listingScenarios: CsiScenario[] = [
     },
     {
       id: 'csi/list-volumes/drops-deleted',
-      title: 'It no longer has a deleted volume, and still has the others',
+      title: 'ListVolumes no longer has a deleted volume, and still has the others',
       needs: ['DeleteVolume'],
       alone: true,
       catches: ['list-volumes-keeps-deleted'],
@@ -191,7 +191,7 @@ export const listingScenarios: CsiScenario[] = [
     },
     {
       id: 'csi/list-snapshots/agrees',
-      title: 'It shows a snapshot as ready once CreateSnapshot does',
+      title: 'ListSnapshots shows a snapshot as ready once CreateSnapshot does',
       needs: ['CreateSnapshot'],
       catches: ['list-snapshots-is-never-ready'],
       async run(t) {
@@ -205,7 +205,7 @@ export const listingScenarios: CsiScenario[] = [
     },
     {
       id: 'csi/list-snapshots/drops-deleted',
-      title: 'It no longer has a deleted snapshot',
+      title: 'ListSnapshots no longer has a deleted snapshot',
       needs: ['CreateSnapshot'],
       alone: true,
       catches: ['list-snapshots-keeps-deleted', 'delete-snapshot-keeps-it'],
@@ -244,7 +244,7 @@ export const listingScenarios: CsiScenario[] = [
     },
     {
       id: 'csi/list-snapshots/all-of-a-volume',
-      title: 'It gives all snapshots of that volume',
+      title: 'A filter by volume gives all snapshots of that volume',
       needs: ['CreateSnapshot'],
       catches: ['list-snapshots-gives-one-per-volume'],
       async run(t) {
@@ -299,7 +299,7 @@ export const listingScenarios: CsiScenario[] = [
     },
     {
       id: 'csi/get-snapshot/before-ready',
-      title: 'It knows a snapshot as soon as that is cut',
+      title: 'GetSnapshot knows a snapshot as soon as that is cut',
       needs: ['CreateSnapshot'],
       catches: ['get-snapshot-lags'],
       async run(t) {

@@ -108,7 +108,7 @@ function rulesOf(topic: string, rpc: MetadataRpc): Rule[] {
     {
       id: `csi/${topic}/well-formed`,
       title:
-        'Its ranges rise without overlap, in one style and within max_results, and it names the capacity',
+        'Block ranges rise without overlap, in one style and within max_results, and come with the capacity',
       catches: [`${prefix}-is-out-of-order`, `${prefix}-ignores-max-results`],
       async run(t) {
         const { volume, request } = await written(t, rpc);
@@ -200,7 +200,7 @@ function rulesOf(topic: string, rpc: MetadataRpc): Rule[] {
     },
     {
       id: `csi/${topic}/without-source`,
-      title: "It still answers after the snapshot's volume was deleted",
+      title: "Block metadata is still there after the snapshot's volume was deleted",
       catches: [`${prefix}-needs-the-volume`],
       async run(t) {
         const { volume, request, offsets } = await written(t, rpc);

@@ -39,7 +39,9 @@ export const protocolScenarios: CsiScenario[] = [
           onSent: () => setTimeout(() => cancellation.abort(), 1),
         });
         const retry = async (): Promise<void> => {
-          const [{ id }, again] = [await t.volumes.create(request), await t.volumes.create(request)];
+          // The first call may still be under way, and the code for that is only recommended.
+          const { id } = await t.eventually(() => t.volumes.create(request));
+          const again = await t.volumes.create(request);
           check(again.id === id, `the volume ${id} again`, again.id);
           if (t.profile.serves('ListVolumes'))
             await t.unlessFailed('csi/list-volumes/lists', () =>

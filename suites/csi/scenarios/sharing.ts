@@ -50,7 +50,8 @@ export const sharingScenarios: CsiScenario[] = section('NodePublishVolume', [
   {
     id: 'csi/publish/old-mode-refused',
     level: 'should',
-    title: 'So is a second path for a SINGLE_NODE_WRITER volume, where the driver has the newer modes',
+    title:
+      'A second path for a SINGLE_NODE_WRITER volume is FAILED_PRECONDITION, where the driver has the newer modes',
     about:
       'Without those modes, Kubernetes publishes a ReadWriteOnce volume to several pods in this one, so a driver has to allow it.',
     needs: ['node SINGLE_NODE_MULTI_WRITER'],

@@ -158,7 +158,7 @@ function dataRules(way: Way, noun: string, type: AccessType): Rule[] {
     },
     {
       id: `${topic}/${way}-is-independent`,
-      title: `Writes to that ${type} volume and to its source do not show in the other`,
+      title: `Writes to a ${type} volume made from a ${noun}, and to its source, do not show in the other`,
       catches: [`${way}-shares-${suffix}`],
       async run(t) {
         const [source, request] = await filled(t);

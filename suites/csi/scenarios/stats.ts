@@ -69,7 +69,7 @@ export const statsScenarios: CsiScenario[] = section('NodeGetVolumeStats', [
   },
   {
     id: 'csi/stats/at-staging-path',
-    title: 'It answers for the path where a mount volume is staged too',
+    title: 'NodeGetVolumeStats answers for the path where a mount volume is staged too',
     needs: ['NodeStageVolume'],
     catches: ['stats-need-publication'],
     async run(t) {
@@ -84,13 +84,13 @@ export const statsScenarios: CsiScenario[] = section('NodeGetVolumeStats', [
   },
   {
     id: 'csi/stats/absent-path',
-    title: 'A path that does not exist is NOT_FOUND',
+    title: 'Statistics for a path that does not exist are NOT_FOUND',
     catches: ['stats-ignores-path'],
     run: async (t) => refusesPath(t, await t.node.target(), 'for a path that does not exist'),
   },
   {
     id: 'csi/stats/wrong-path',
-    title: 'So is a folder where the volume is not',
+    title: 'Statistics for a folder where the volume is not are NOT_FOUND',
     catches: ['stats-measure-any-folder'],
     run: (t) =>
       t.unlessFailed('csi/stats/absent-path', async () =>

@@ -96,7 +96,7 @@ const rules: Rule[] = [
   },
   {
     id: 'csi/topology/conflict',
-    title: 'The same name with a topology that the volume is not accessible from is refused',
+    title: 'An existing name with a topology that the volume is not accessible from is refused',
     catches: ['create-ignores-topology-conflict'],
     async run(t) {
       const { here, nowhere } = await places(t);

@@ -181,3 +181,14 @@ test("csi-sanity's command line works, in both dash forms", { skip: withoutRoot 
     'secrets.yaml',
   ]);
 });
+
+test(
+  'the sanity profile passes a driver that mounts nothing, as csi-sanity does',
+  { skip: withoutRoot },
+  async (t) => {
+    const driver = await runningMock(t, ['--defect=publish-mounts-nothing']);
+    const { code, ids } = await reportOf(['csi', '--endpoint', driver.path, '--profile=sanity']);
+    assert.deepEqual([code, ids('fail')], [0, []]);
+    assert.ok(ids('pass').includes('csi/stats/reports'));
+  },
+);
