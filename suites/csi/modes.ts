@@ -9,7 +9,7 @@ import { attachScenarios } from './scenarios/attaching.js';
 import { capabilityScenarios, validationScenarios } from './scenarios/capability-conflicts.js';
 import { capacityScenarios } from './scenarios/capacity.js';
 import { createVolumeScenarios, modifyScenarios } from './scenarios/create-volume.js';
-import { dataScenarios } from './scenarios/data.js';
+import { apartScenarios, dataScenarios } from './scenarios/data.js';
 import { deletionScenarios } from './scenarios/deletion.js';
 import { everyReplyScenarios } from './scenarios/every-reply.js';
 import { expansionScenarios } from './scenarios/expansion.js';
@@ -40,6 +40,7 @@ import { openSession } from './session.js';
 const scenarios = [
   ...identityScenarios,
   ...lifecycleScenarios,
+  ...apartScenarios,
   ...validationScenarios,
   ...idempotencyScenarios,
   ...listingScenarios,

@@ -17,15 +17,18 @@ export interface Rule extends Omit<CsiScenario, 'level' | 'source' | 'needs'> {
   needs?: (Rpc | Capability | Need<CsiContext>)[];
   /** The version of the specification that brought the rule. */
   since?: SpecVersion;
+  /** An earlier scenario whose failure would explain any failure of this one. */
+  unless?: string;
 }
 
 /** The scenarios of one section of the specification. If that is a call, the driver has to serve it. */
 export function section(heading: Rpc | (string & {}), rules: Rule[]): CsiScenario[] {
   const call = heading in CSI_METHODS ? [heading as Rpc] : [];
-  return rules.map(({ since, needs = [], ...rule }) => ({
+  return rules.map(({ since, unless, needs = [], ...rule }) => ({
     level: 'must',
     source: csiSpec(heading, heading.includes('Health') ? '1.13' : '1.12'),
     ...rule,
+    ...(unless && { run: (t) => t.unlessFailed(unless, async () => rule.run(t)) }),
     needs: [
       ({ settings }) =>
         since && !isAtLeast(settings.spec, since)

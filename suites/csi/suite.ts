@@ -1,6 +1,7 @@
 import { parseEndpoint } from '../../harness/grpc/endpoint.js';
 import { UsageError } from '../../harness/model/outcomes.js';
 import type { Suite } from '../../harness/model/suite.js';
+import { checkPlaceholders } from '../../harness/process/placeholders.js';
 import { splitCommand } from '../../harness/support/shell-words.js';
 import { planExploration } from './explore/plan.js';
 import type { Inputs } from './input-files.js';
@@ -31,6 +32,7 @@ function checkUsage({ command, endpoint, controllerEndpoint, size, expandSize, n
     throw new UsageError('name a driver: --endpoint ADDR for a running one, or -- COMMAND… to launch one');
   }
   for (const address of [endpoint, controllerEndpoint]) if (address) parseEndpoint(address);
+  checkPlaceholders(command, ['endpoint', 'socket', 'controller-endpoint', 'dir']);
   if (size && expandSize && expandSize <= size) throw new UsageError('--expand-size must be above --size');
   if (nodeExec !== undefined && splitCommand(nodeExec).length === 0)
     throw new UsageError('--node-exec is empty');

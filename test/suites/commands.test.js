@@ -21,6 +21,7 @@ for (const suite of ['nft', 'tls', 'registrar', 'kube-proxy']) {
 for (const [line, meant] of [
   ['nft -- true {clustr}', 'cluster'],
   ['nft -- true {server} --config={kubecnfig}', 'kubeconfig'],
+  ['csi -- true --endpoint={endpont}', 'endpoint'],
   ['tls -- true {inventroy}', 'inventory'],
   ['kube-proxy -- true --config={confg}', 'config'],
 ]) {

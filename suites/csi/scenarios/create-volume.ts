@@ -168,6 +168,7 @@ export const createVolumeScenarios: CsiScenario[] = section('CreateVolume', [
   {
     id: 'csi/create-volume/conflicting-size',
     title: 'An existing name with a larger size is ALREADY_EXISTS',
+    unless: 'csi/create-volume/repeated',
     catches: ['create-ignores-size-conflict'],
     async run(t) {
       const { request, size } = await withKnownSize(t);
@@ -186,6 +187,7 @@ export const createVolumeScenarios: CsiScenario[] = section('CreateVolume', [
   {
     id: 'csi/create-volume/conflicting-limit',
     title: 'An existing name with a limit below its size is ALREADY_EXISTS',
+    unless: 'csi/create-volume/repeated',
     catches: ['create-ignores-limit-conflict'],
     async run(t) {
       const { size } = await withKnownSize(t);
@@ -210,6 +212,7 @@ export const createVolumeScenarios: CsiScenario[] = section('CreateVolume', [
     title: 'An existing name with an incompatible parameter is ALREADY_EXISTS',
     about:
       'Only the driver knows which parameters matter, so this needs --other-parameter. Without it, a label changes, which may be refused or ignored, but must not give a second volume.',
+    unless: 'csi/create-volume/repeated',
     catches: ['create-ignores-parameter-conflict'],
     async run(t) {
       const { otherParameter } = t.settings;
@@ -231,9 +234,7 @@ export const createVolumeScenarios: CsiScenario[] = section('CreateVolume', [
         'for an existing name and other parameters',
       );
       const again = messages[0]?.volume?.volumeId ?? first.id;
-      await t.unlessFailed('csi/create-volume/repeated', async () =>
-        check(again === first.id, `ALREADY_EXISTS, or the volume ${first.id}`, `the volume ${again}`),
-      );
+      check(again === first.id, `ALREADY_EXISTS, or the volume ${first.id}`, `the volume ${again}`);
     },
   },
   {

@@ -112,7 +112,11 @@ const otherRules: Rule[] = [
   },
 ];
 
-export const dataScenarios: CsiScenario[] = section(
+const scenarios = section(
   'NodePublishVolume',
   [...rulesByType, ...otherRules].map((rule) => ({ ...rule, needs: [dataPath, ...(rule.needs ?? [])] })),
 );
+
+/** These come early, since volumes that are not apart upset all scenarios that run side by side. */
+export const apartScenarios: CsiScenario[] = scenarios.filter(({ alone }) => alone);
+export const dataScenarios: CsiScenario[] = scenarios.filter(({ alone }) => !alone);

@@ -80,6 +80,7 @@ export const groupScenarios: CsiScenario[] = [
     {
       id: 'csi/create-group/conflicting-sources',
       title: 'The name of a group with other volumes is ALREADY_EXISTS',
+      unless: 'csi/create-group/repeated',
       catches: ['group-ignores-source-conflict'],
       async run(t) {
         const sources = await twoVolumes(t);

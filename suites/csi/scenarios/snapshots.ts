@@ -29,6 +29,7 @@ export const snapshotScenarios: CsiScenario[] = section('CreateSnapshot', [
   {
     id: 'csi/create-snapshot/conflicting-source',
     title: 'The name of a snapshot with another volume is ALREADY_EXISTS',
+    unless: 'csi/create-snapshot/repeated',
     catches: ['snapshot-ignores-source-conflict'],
     async run({ csi, volumes, snapshots }) {
       const [one, other] = [await volumes.any(), await volumes.any()];

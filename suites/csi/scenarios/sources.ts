@@ -72,6 +72,7 @@ function replyRules(way: Way, noun: string): Rule[] {
     {
       id: `csi/${way}/conflicting-source`,
       title: `The name of a volume that was not made from this ${noun} is ALREADY_EXISTS`,
+      unless: 'csi/create-volume/repeated',
       catches: ['create-ignores-source-conflict'],
       async run(t) {
         const [one, empty] = [await t.volumes.create(), await t.volumes.create()];

@@ -97,6 +97,7 @@ const rules: Rule[] = [
   {
     id: 'csi/topology/conflict',
     title: 'An existing name with a topology that the volume is not accessible from is refused',
+    unless: 'csi/create-volume/repeated',
     catches: ['create-ignores-topology-conflict'],
     async run(t) {
       const { here, nowhere } = await places(t);

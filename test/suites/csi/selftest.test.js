@@ -11,6 +11,7 @@ test(
   async () => {
     const defects = [
       'create-fails',
+      'create-makes-second-volume',
       'stage-fails',
       'publish-mounts-nothing',
       'unpublish-leaves-mount',
