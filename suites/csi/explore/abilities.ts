@@ -2,7 +2,7 @@
 import { Skip, Violation, needsOption, notAdvertised } from '../../../harness/model/outcomes.js';
 import { AccessMode, type Rpc } from '../../../harness/protocol/csi.js';
 import type { CsiContext } from '../context.js';
-import { isReaderOnly, otherType, type AccessType, type Usage } from '../fixtures/capability.js';
+import { otherType, type AccessType, type Usage } from '../fixtures/capability.js';
 import { listVolumeIds } from '../fixtures/listing.js';
 import type { TestVolume } from '../fixtures/volume.js';
 import { ACTIONS, kills, type Action, type Step } from './steps.js';
@@ -128,8 +128,7 @@ async function obstacles(
     unstage: stage,
     publish: noNode,
     unpublish: noNode,
-    write:
-      noData ?? (isReaderOnly(volume.usage.mode) ? notAdvertised('a volume that can be written') : undefined),
+    write: noData ?? (volume.isReadOnly ? notAdvertised('a volume that can be written') : undefined),
     read: noData,
     expand: onNode && (await onOwn('ControllerExpandVolume')),
     'expand-on-node': onNode,

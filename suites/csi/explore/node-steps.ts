@@ -1,6 +1,5 @@
 // A volume's way onto a node and off it. Each function first does what an orchestrator must do before its call.
 import { join } from 'node:path/posix';
-import { isReaderOnly } from '../fixtures/capability.js';
 import { make } from './calls.js';
 import type { Target, Volume } from './model.js';
 import type { Fault, Step } from './steps.js';
@@ -106,7 +105,7 @@ export async function publish(
 ): Promise<Target | undefined> {
   const { targets, handle } = volume;
   const stages = w.t.profile.serves('NodeStageVolume');
-  const readerOnly = isReaderOnly(volume.usage.mode);
+  const readerOnly = handle.isReadOnly;
   // Nobody can make a file system on a volume that is read-only.
   if (wish.readonly && !volume.formatted && !stages && !readerOnly)
     await publish(w, volume, { path: number });

@@ -72,7 +72,7 @@ test('a failure of a running driver is saved, and its rerun command shows it aga
 });
 
 test('a short exploration of unusual but legal drivers raises no alarm', { skip: withoutRoot }, async () => {
-  for (const variation of ['node-only', 'slow-backend']) {
+  for (const variation of ['node-only', 'read-only', 'slow-backend']) {
     const { code, ids, stderr } = await reportOf([
       'run',
       'csi:explore',
