@@ -1,6 +1,6 @@
 // fast-check's shrinker, with candidates that suit a property whose every run takes a driver's time.
 import { fc, type Stream, type Value } from './fast-check.js';
-import { coresOf, nameMadeBy, namesIn, pruned, type Sequence } from './sequence.js';
+import { coresOf, nameMadeBy, namesIn, pruned, renamed, type Sequence } from './sequence.js';
 import { cutsShort, DEFAULT_MOMENT, FORMS, makesVolume, without, withoutFaults, type Step } from './steps.js';
 
 type Edit = (steps: Sequence) => Sequence[];
@@ -54,6 +54,17 @@ const uncopied: Edit = (steps) =>
       : [],
   )(steps);
 
+/** A name that is made a second time becomes a new one, so that the deletion in between can go. */
+const withFreshNames: Edit = (steps) => {
+  const current = new Map<string, string>();
+  const fresh = steps.flatMap((step, index) => {
+    const made = nameMadeBy(step);
+    if (made !== undefined) current.set(made, current.has(made) ? `${made[0]}${100 + index}` : made);
+    return renamed([step], (name) => current.get(name) ?? name);
+  });
+  return [fresh];
+};
+
 /** The boldest first. */
 const EDITS: Edit[] = [
   (steps) => [withoutFaults(steps).filter((step) => step.do !== 'restart')],
@@ -66,6 +77,7 @@ const EDITS: Edit[] = [
   withoutRuns(1 / 4),
   eachStep((step) => (step.fault ? [[without(step, 'fault')]] : [])),
   eachStep(() => [[]]),
+  withFreshNames,
   uncopied,
   eachStep(milder),
   (steps) => [steps.map((step) => without(step, ...optionsOf(step)))],

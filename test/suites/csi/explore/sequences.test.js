@@ -88,6 +88,15 @@ test('shrinking leaves only what the failure needs, and tries only legal sequenc
   }
 });
 
+test('a deletion that only frees a name is shrunk away', async () => {
+  const start = [step('create', 'A'), step('snapshot', 'A', { snapshot: 'S1' })];
+  const sequence = [...start, step('delete', 'A'), step('restore', 'A', { snapshot: 'S1' })];
+  const shortest = await shrink(sequence, async (steps) =>
+    steps.at(-1).do === 'restore' ? steps : undefined,
+  );
+  assert.deepEqual(inNamingOrder(shortest), [...start, step('restore', 'B', { snapshot: 'S1' })]);
+});
+
 test('an error of ours in a candidate is no failure of the driver', async () => {
   const broken = () => Promise.reject(new Error('ours'));
   await assert.rejects(shrink([step('create', 'A'), step('read', 'A')], broken), /ours/);
