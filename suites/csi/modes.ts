@@ -9,7 +9,7 @@ import { attachScenarios } from './scenarios/attaching.js';
 import { capabilityScenarios, validationScenarios } from './scenarios/capability-conflicts.js';
 import { capacityScenarios } from './scenarios/capacity.js';
 import { createVolumeScenarios, modifyScenarios } from './scenarios/create-volume.js';
-import { apartScenarios, dataScenarios } from './scenarios/data.js';
+import { dataScenarios } from './scenarios/data.js';
 import { deletionScenarios } from './scenarios/deletion.js';
 import { everyReplyScenarios } from './scenarios/every-reply.js';
 import { expansionScenarios } from './scenarios/expansion.js';
@@ -17,8 +17,9 @@ import { groupScenarios } from './scenarios/groups.js';
 import { healthScenarios } from './scenarios/health.js';
 import { idempotencyScenarios } from './scenarios/idempotency.js';
 import { identityScenarios } from './scenarios/identity.js';
+import { interferenceScenarios } from './scenarios/interference.js';
 import { lifecycleScenarios } from './scenarios/lifecycle.js';
-import { listingScenarios } from './scenarios/listing.js';
+import { listingScenarios, listsScenarios } from './scenarios/listing.js';
 import { metadataScenarios } from './scenarios/metadata.js';
 import { missingFieldScenarios } from './scenarios/missing-fields.js';
 import { nameDataScenarios, nameScenarios } from './scenarios/names.js';
@@ -40,7 +41,8 @@ import { openSession } from './session.js';
 const scenarios = [
   ...identityScenarios,
   ...lifecycleScenarios,
-  ...apartScenarios,
+  ...listsScenarios,
+  ...interferenceScenarios,
   ...validationScenarios,
   ...idempotencyScenarios,
   ...listingScenarios,

@@ -176,24 +176,6 @@ export const attachScenarios: CsiScenario[] = [
       },
     },
     {
-      id: 'csi/detach/takes-effect',
-      title: 'A detached volume is no longer in use',
-      needs: ['DeleteVolume'],
-      catches: ['detach-does-nothing'],
-      async run(t) {
-        const volume = await attached(t);
-        await volume.detach();
-        await t.after(Owner.delete);
-        await t.eventually(async () =>
-          check(
-            !(await seemsAttached(t, volume)),
-            'DeleteVolume to take a detached volume',
-            'FAILED_PRECONDITION',
-          ),
-        );
-      },
-    },
-    {
       id: 'csi/detach/all-nodes',
       title: 'Without a node ID, the volume is detached from all nodes',
       needs: ['DeleteVolume'],
@@ -208,7 +190,7 @@ export const attachScenarios: CsiScenario[] = [
             'DeleteVolume to take a volume that was detached from all nodes',
             'FAILED_PRECONDITION',
           );
-        await t.unlessFailed('csi/detach/takes-effect', () => t.eventually(isFree));
+        await t.unlessFailed(Owner.detached, () => t.eventually(isFree));
       },
     },
     {

@@ -1,9 +1,7 @@
 import { check, needsOption, notApplicable } from '../../../harness/model/outcomes.js';
 import { AccessMode } from '../../../harness/protocol/csi.js';
-import { allEnded } from '../../../harness/support/pool.js';
 import type { CsiContext } from '../context.js';
 import { capabilityOf, UNDEFINED_MODE } from '../fixtures/capability.js';
-import { listVolumeIds } from '../fixtures/listing.js';
 import { madeUpId } from '../fixtures/names.js';
 import { Owner } from '../fixtures/owners.js';
 import type { TestVolume } from '../fixtures/volume.js';
@@ -291,25 +289,6 @@ export const createVolumeScenarios: CsiScenario[] = section('CreateVolume', [
         code !== 'NOT_FOUND',
         `volume ${fresh.id} to exist after CreateVolume`,
         'NOT_FOUND from ValidateVolumeCapabilities',
-      );
-    },
-  },
-  {
-    id: 'csi/create-volume/many-at-once',
-    title: 'Volumes that are created at the same time get IDs of their own, and none is lost',
-    catches: ['concurrent-creates-share-an-id'],
-    alone: true,
-    async run(t) {
-      await t.volumes.defaults();
-      const ids = (await allEnded(Array.from({ length: 6 }, () => t.volumes.create({})))).map(({ id }) => id);
-      check(new Set(ids).size === ids.length, `${ids.length} different IDs`, ids.join(', '));
-      if (!t.profile.serves('ListVolumes')) return;
-      await t.unlessFailed('csi/list-volumes/lists', () =>
-        t.eventually(async () => {
-          const listed = await listVolumeIds(t);
-          const lost = ids.filter((id) => !listed.includes(id));
-          check(lost.length === 0, 'all of them in ListVolumes', `no ${lost.join(', ')}`);
-        }),
       );
     },
   },

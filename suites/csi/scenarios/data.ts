@@ -1,4 +1,4 @@
-import { check, notApplicable, Violation } from '../../../harness/model/outcomes.js';
+import { check, notApplicable } from '../../../harness/model/outcomes.js';
 import { dataTopic, Owner } from '../fixtures/owners.js';
 import { dataPath, section, type CsiScenario, type Rule } from '../scenario.js';
 
@@ -9,30 +9,10 @@ const rulesByType = (['mount', 'block'] as const).flatMap((type): Rule[] => {
   const [topic, what] = [dataTopic(type), type === 'mount' ? 'files' : 'device'];
   return [
     {
-      id: Owner.apart(type),
-      title: `What is written to one ${type} volume does not show in another`,
-      alone: true,
-      catches: [`volumes-share-${what}`],
-      async run({ volumes, shared }) {
-        const [one, other] = [
-          await (await volumes.any(type)).publish(),
-          await (await volumes.any(type)).publish(),
-        ];
-        await one.write('one');
-        try {
-          await other.mustHold('nothing', 'after a write to another volume');
-          await other.write('other');
-          await one.mustHold('one', 'after a write to another volume');
-        } catch (error) {
-          if (error instanceof Violation) shared.learnt.volumesInterfere = true;
-          throw error;
-        }
-      },
-    },
-    {
       id: `${topic}/starts-empty`,
       title: `A new ${type} volume is empty, also with the name of a deleted one`,
       needs: ['DeleteVolume'],
+      unless: 'csi/create-volume/name-after-delete',
       catches: [`new-volume-inherits-${what}`],
       async run(t) {
         await t.after(Owner.deleted, Owner.apart(type));
@@ -112,11 +92,7 @@ const otherRules: Rule[] = [
   },
 ];
 
-const scenarios = section(
+export const dataScenarios: CsiScenario[] = section(
   'NodePublishVolume',
   [...rulesByType, ...otherRules].map((rule) => ({ ...rule, needs: [dataPath, ...(rule.needs ?? [])] })),
 );
-
-/** These come early, since volumes that are not apart upset all scenarios that run side by side. */
-export const apartScenarios: CsiScenario[] = scenarios.filter(({ alone }) => alone);
-export const dataScenarios: CsiScenario[] = scenarios.filter(({ alone }) => !alone);

@@ -156,6 +156,7 @@ const rules: Rule[] = [
     title: 'A ready snapshot always has the same source, time, size and group',
     source: csiSpec('CreateSnapshot'),
     needs: ['CreateSnapshot'],
+    unless: 'csi/create-snapshot/describes-it',
     catches: ['list-snapshots-changes-time'],
   }),
   audited('group-members', 'members that agree with their group', {

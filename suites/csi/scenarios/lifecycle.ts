@@ -122,6 +122,22 @@ const steps: CsiScenario[] = [
         await volume.detach();
       },
     },
+    {
+      id: Owner.detached,
+      title: 'A detached volume is no longer in use',
+      needs: ['DeleteVolume'],
+      catches: ['detach-does-nothing'],
+      async run(t) {
+        await t.after(Owner.delete);
+        const volume = await t.volumes.create();
+        await volume.attach();
+        await volume.detach();
+        await t.eventually(async () => {
+          const { code } = await t.csi.call('DeleteVolume', { volumeId: volume.id });
+          check(code !== 'FAILED_PRECONDITION', 'DeleteVolume to take a detached volume', code);
+        });
+      },
+    },
   ]),
   ...section('NodeStageVolume', [
     {

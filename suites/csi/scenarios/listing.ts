@@ -63,7 +63,7 @@ async function threeSnapshots(t: CsiContext): Promise<{ one: string; other: stri
   return { one: one.id, other: other.id, ids };
 }
 
-export const listingScenarios: CsiScenario[] = [
+const scenarios: CsiScenario[] = [
   ...section('ListVolumes', [
     {
       id: LISTS_VOLUMES,
@@ -310,3 +310,9 @@ export const listingScenarios: CsiScenario[] = [
     },
   ]),
 ];
+
+const isPlainList = ({ id }: CsiScenario): boolean => id === LISTS_VOLUMES || id === LISTS_SNAPSHOTS;
+
+/** Others look for their volumes in the lists, so these two come early. */
+export const listsScenarios = scenarios.filter(isPlainList);
+export const listingScenarios = scenarios.filter((scenario) => !isPlainList(scenario));

@@ -86,6 +86,7 @@ const rules: Rule[] = [
     about:
       'It applies to a driver whose devices are loop devices over files in {dir}. No other device is touched.',
     alone: true,
+    unless: Owner.detached,
     catches: ['unpublish-needs-device'],
     async run(t) {
       const publication = await published(t, 'block');

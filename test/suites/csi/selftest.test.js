@@ -12,6 +12,7 @@ test(
     const defects = [
       'create-fails',
       'create-makes-second-volume',
+      'concurrent-creates-share-an-id',
       'stage-fails',
       'publish-mounts-nothing',
       'unpublish-leaves-mount',
