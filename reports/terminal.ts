@@ -89,6 +89,9 @@ function abridged({ steps = [], findings = [], log, ...result }: Result): Result
   };
 }
 
+/** Numbered steps tell how to see the failure, and are of use only together. */
+const isRecipe = ({ steps }: Result): boolean => steps?.[0]?.action.startsWith('1. ') ?? false;
+
 function failureSection(report: Report, paint: Paint, columns: number): string[] {
   const failures = (['warn', 'error', 'fail'] as const).flatMap((wanted) =>
     report.results.filter(({ status }) => status === wanted),
@@ -99,7 +102,7 @@ function failureSection(report: Report, paint: Paint, columns: number): string[]
     const { id, level, status, title } = result;
     const evidence = inFull
       ? evidenceLines(result, STEPS_SHOWN)
-      : evidenceLines(abridged(result), BRIEF.steps);
+      : evidenceLines(abridged(result), isRecipe(result) ? STEPS_SHOWN : BRIEF.steps);
     const heading = `${paint(status, status.toUpperCase())} ${oneLine(`${id} (${level})${where(result)}`)}`;
     return ['', heading, ...[oneLine(title), ...evidence].map((line) => `  ${line}`)];
   });

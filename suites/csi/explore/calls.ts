@@ -6,7 +6,7 @@ import type { Request, Response, Rpc } from '../../../harness/protocol/csi.js';
 import { allEnded } from '../../../harness/support/pool.js';
 import { describeAnswer, describeRequest, type AnswerTo } from '../client/exchange.js';
 import { Breach, gist, under } from './breach.js';
-import { DEFAULT_MOMENT, type Fault } from './steps.js';
+import { cutsShort, DEFAULT_MOMENT, type Fault } from './steps.js';
 import type { World } from './world.js';
 
 const DUPLICATES = 3;
@@ -125,6 +125,18 @@ async function disturb<Name extends Rpc>(
   return answers.flatMap((answer) => (answer?.code === 'OK' ? answer.messages : []));
 }
 
+/** A creation that was cut short, and whose retry failed, may have made something whose ID nobody has. */
+function ownUpTo<Name extends Rpc>(
+  w: World,
+  { rpc, request, fault, repeated }: Call<Name>,
+  error: unknown,
+): never {
+  const isLost = error instanceof Breach && error.rule === 'calls-succeed' && !error.stalls;
+  if (isLost && 'name' in request && cutsShort(fault?.kind) && !repeated && !w.abilities.hasFolder)
+    w.t.shared.run.describe({ leftovers: [`perhaps what ${rpc} made under the name ${request.name}`] });
+  throw error;
+}
+
 /** Makes a call. There is no reply if the driver made a legal refusal, or if the call is to be undone. */
 export async function make<Name extends Rpc>(
   w: World,
@@ -138,7 +150,7 @@ export async function make<Name extends Rpc>(
   const retry = async (refusals: Code[]): Promise<unknown> => (reply = await settle(w, call, refusals));
   // What the driver has just granted, it cannot turn down. If it does, the sequence goes on with the grant.
   if (reply) await w.aside(() => retry(call.repeated ? mayRefuse : []));
-  else await retry(mayRefuse);
+  else await retry(mayRefuse).catch((error: unknown) => ownUpTo(w, call, error));
   if (!reply) {
     w.tally.count(rpc, 'refused');
     w.model.mayHaveOrphans ||= fault !== undefined && rpc.startsWith('Create');

@@ -19,7 +19,7 @@ async function replayOn(t, defects, steps, ...options) {
   const args = ['--replay=steps.json', `--endpoint=${driver.path}`, '--no-data-path', ...options];
   const run = await reportOf(['csi', ...args], { cwd });
   assert.deepEqual(readdirSync(cwd), ['steps.json']);
-  return run;
+  return { ...run, driver };
 }
 
 test('the stored file of format 1 runs, and the sound mock passes it', { skip: withoutRoot }, async () => {
@@ -85,6 +85,14 @@ test('a timed sequence that passes ten times is tried at other moments, and not 
   assert.deepEqual((await replayWhere((_, at) => at > 70)).counts, ['1 of 16']);
   const { runs, counts } = await replayWhere(() => false);
   assert.ok(runs >= 30 && runs <= 300 && counts.length === 0);
+});
+
+test('a volume that a failed retry never named is reported as left behind', async (t) => {
+  const steps = [step('create', 'A'), step('clone', 'B', { source: 'A', fault: { kind: 'drop', at: 20 } })];
+  const options = ['--replay-runs=4', '--timeout=15s'];
+  const { report, driver } = await replayOn(t, ['clone-fails-when-repeated'], steps, ...options);
+  assert.ok(driver.volumes().length > 0);
+  for (const name of driver.volumes()) assert.ok(report.target.leftovers.join().includes(name), name);
 });
 
 test('a kill cannot be replayed on a running driver, which is no pass', async (t) => {
