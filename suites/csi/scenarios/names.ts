@@ -43,6 +43,8 @@ function rules(
   return KINDS.map(([kind, what, examples]) => ({
     id: `${topic}/name-${kind}`,
     title: `Names ${what} each make a ${noun} of their own, and find it again`,
+    // An odd name can wreck a driver's books.
+    alone: noun === 'volume',
     catches: [
       `${noun}-name-${kind}-breaks`,
       ...(noun === 'volume' && kind === 'with-spaces' ? ['odd-name-wrecks-state'] : []),
@@ -108,7 +110,7 @@ export const nameScenarios: CsiScenario[] = [
       'volume',
       async ({ volumes }) =>
         async (name) =>
-          (await volumes.create({ name })).id,
+          (await volumes.watchingForWreck(() => volumes.create({ name }))).id,
     ),
   ),
   ...section(

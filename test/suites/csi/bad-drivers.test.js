@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { pollUntil } from '../../../dist/harness/support/wait.js';
-import { kubeproof, reportOf, scratch, startKubeproof } from '../../support/cli.js';
+import { kubeproof, reportOf, scratch, startKubeproof, withoutNamespaces } from '../../support/cli.js';
 import { launchedMock, only, runningMock } from './drivers.js';
 
 const CREATES = 'csi/create-volume/creates';
@@ -77,23 +77,35 @@ test('a running driver that crashes is reported once, and blocks the rest', asyn
   assert.equal(result('csi/storage-health/answers').blockedBy, CREATES);
 });
 
-test('a driver whose state is wrecked is told so once, and starts afresh', async () => {
-  const wanted = only(
-    'create-volume/{creates,name-with-spaces}',
-    'topology/conflict',
-    'capacity/unsupported-capability',
-    'modify/invalid-parameter',
-  );
-  const { result } = await reportOf([
-    'csi',
-    '--jobs=1',
-    ...wanted,
-    ...launchedMock('--defect=odd-name-wrecks-state'),
-  ]);
-  assert.match(result('csi/topology/conflict').message, /no longer makes volumes/);
-  assert.match(result('csi/topology/conflict').rerun, /name-with-spaces/);
-  assert.equal(result('csi/modify/invalid-parameter').status, 'pass');
+test('a driver that a name wrecks is told so once, and starts afresh', async () => {
+  const wanted = only('create-volume/{creates,name-with-spaces}', 'topology/conflict');
+  const { result } = await reportOf(['csi', ...wanted, ...launchedMock('--defect=odd-name-wrecks-state')]);
+  assert.match(result('csi/create-volume/name-with-spaces').message, /no longer makes volumes/);
+  assert.equal(result('csi/topology/conflict').status, 'pass');
 });
+
+test(
+  'a wreck that shows only later names the scenarios before it',
+  { skip: withoutNamespaces },
+  async (t) => {
+    const state = scratch(t);
+    const wreck = join(state, 'wreck');
+    writeFileSync(wreck, `#!/bin/sh\ntouch ${state}/state.json.wrecked; mkdir "$1"; echo "$1"\n`, {
+      mode: 0o755,
+    });
+    const { result, ids } = await reportOf([
+      'csi',
+      '--jobs=1',
+      `--staging-dir=${state}/staging`,
+      `--create-staging-path-cmd=${wreck}`,
+      ...only('stage/stages', 'topology/conflict', 'modify/invalid-parameter'),
+      ...launchedMock('--defect=odd-name-wrecks-state').map((word) => word.replace('{dir}', state)),
+    ]);
+    assert.deepEqual(ids('fail'), ['csi/topology/conflict']);
+    assert.match(result('csi/topology/conflict').message, /no longer makes volumes/);
+    assert.match(result('csi/topology/conflict').rerun, /stage\/stages/);
+  },
+);
 
 test('what cannot be deleted is listed by ID', async () => {
   const { report } = await reportOf(['csi', `--only=${CREATES}`, ...launchedMock('--defect=delete-fails')]);
