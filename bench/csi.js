@@ -8,7 +8,7 @@ import { promisify } from 'node:util';
 import { DriverProcess } from '../dist/suites/csi/client/driver-process.js';
 import { Driver } from '../dist/suites/csi/client/driver.js';
 import { releaseWorkspace } from '../dist/harness/sandbox/workspace.js';
-import { kubeproof, measure, print } from './measure.js';
+import { kubeproof, measure, measureInTurn, print } from './measure.js';
 
 const [csiSanity, ...command] = process.argv.slice(2);
 if (command.length === 0) throw new Error('usage: node bench/csi.js CSI-SANITY DRIVER…');
@@ -33,11 +33,14 @@ process.on('exit', () => appendFileSync(${JSON.stringify(memoryLog)}, process.re
 
 try {
   await driver.start();
-  const theirs = await measure(() => promisify(execFile)(csiSanity, flags), 11);
+  const [theirs, sanity] = await measureInTurn(
+    [() => promisify(execFile)(csiSanity, flags), () => kubeproof(['csi', '--profile=sanity', ...flags])],
+    21,
+  );
   const compare = (label, ours) =>
     print(`${label}, ${(ours.medianMs / theirs.medianMs).toFixed(2)} times that`, ours);
   print('csi-sanity', theirs);
-  compare('--profile sanity', await measure(() => kubeproof(['csi', '--profile=sanity', ...flags]), 11));
+  compare('--profile sanity', sanity);
   compare(
     'the whole suite, launching the driver',
     await measure(() => kubeproof(['csi', '--', ...command]), 3),

@@ -5,17 +5,22 @@ import { fileURLToPath } from 'node:url';
 
 const COMMAND = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
 
-/** Runs `work` several times, one after another, and gives the wall times in milliseconds. */
-export async function measure(work, runs = 5) {
-  const times = [];
+/** Gives the wall times of each work in milliseconds. They take turns, so that a slow spell of the machine hits all. */
+export async function measureInTurn(works, runs) {
+  const times = works.map(() => []);
   for (let run = 0; run < runs; run++) {
-    const start = performance.now();
-    await work();
-    times.push(performance.now() - start);
+    for (const [index, work] of works.entries()) {
+      const start = performance.now();
+      await work();
+      times[index].push(performance.now() - start);
+    }
   }
-  times.sort((a, b) => a - b);
-  return { runs, medianMs: times[runs >> 1], leastMs: times[0], mostMs: times.at(-1) };
+  return times
+    .map((own) => own.toSorted((a, b) => a - b))
+    .map((own) => ({ runs, medianMs: own[runs >> 1], leastMs: own[0], mostMs: own.at(-1) }));
 }
+
+export const measure = async (work, runs = 5) => (await measureInTurn([work], runs))[0];
 
 export function print(label, { runs, medianMs, leastMs, mostMs }) {
   const [median, least, most] = [medianMs, leastMs, mostMs].map((ms) => (ms / 1000).toFixed(2));

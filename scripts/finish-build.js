@@ -1,7 +1,7 @@
 // The part of the build that tsc does not do. Node spends more time on finding and linking a few hundred modules
 // than on running them, and a selftest starts thousands of processes. So each of those gets one file.
-import { chmodSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname, join, relative } from 'node:path';
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
@@ -15,23 +15,21 @@ const sourcesIn = (parent, names) =>
     .filter((source) => existsSync(join(root, source)));
 
 /** Lets each module find other files from where tsc put it. */
-const keepModuleUrls = (outfile) => ({
+const keepModuleUrls = (folder) => ({
   name: 'keep-module-urls',
   setup({ onLoad }) {
     onLoad({ filter: /\.ts$/ }, ({ path }) => {
-      const place = JSON.stringify(relative(dirname(outfile), compiled(relative(root, path))));
+      const place = JSON.stringify(relative(folder, compiled(relative(root, path))));
       const url = `new URL(${place}, import.meta.url).href`;
       return { contents: readFileSync(path, 'utf8').replaceAll('import.meta.url', url), loader: 'ts' };
     });
   },
 });
 
-/** Returns the paths of all that went in. */
-async function bundle(contents, outfile) {
+/** Writes what `options` describe, and returns the paths of all that went in. */
+async function write(options) {
   const { outputFiles, metafile } = await build({
-    stdin: { contents, resolveDir: root },
     absWorkingDir: root,
-    outfile,
     write: false,
     metafile: true,
     bundle: true,
@@ -42,12 +40,49 @@ async function bundle(contents, outfile) {
     banner: {
       js: "import { createRequire as requireFrom } from 'node:module';\nconst require = requireFrom(import.meta.url);",
     },
-    plugins: [keepModuleUrls(outfile)],
+    ...options,
   });
-  const [{ text }] = outputFiles;
-  // A run that is under way may be about to start this file.
-  if (!existsSync(outfile) || readFileSync(outfile, 'utf8') !== text) writeFileSync(outfile, text);
+  // A run that is under way may be about to start one of these files.
+  for (const { path, text } of outputFiles)
+    if (!existsSync(path) || readFileSync(path, 'utf8') !== text) writeFileSync(path, text);
+  const parts = options.splitting
+    ? readdirSync(options.outdir).filter((name) => name.startsWith('part-'))
+    : [];
+  for (const name of parts)
+    if (!outputFiles.some(({ path }) => basename(path) === name)) rmSync(join(options.outdir, name));
   return Object.keys(metafile.inputs);
+}
+
+const bundle = (contents, outfile) =>
+  write({ stdin: { contents, resolveDir: root }, outfile, plugins: [keepModuleUrls(dirname(outfile))] });
+
+/** The command gets a list of the suites in place of a search, and one part for each thing that it loads late. */
+function bundleCommand() {
+  const outdir = join(root, 'dist/cli');
+  const found = sourcesIn('suites', ['suite.ts']).toSorted();
+  const suiteList = [
+    ...found.map((source, index) => `import { suite as suite${index} } from '../${source}';`),
+    `export const suites = [${found.map((_, index) => `suite${index}`).join()}];`,
+  ];
+  const forCommand = {
+    name: 'for-command',
+    setup({ onLoad, onResolve }) {
+      onLoad({ filter: /cli\/suites\.ts$/ }, () => ({ contents: suiteList.join('\n') }));
+      // A suite's scenarios are loaded unbundled, and both sides have to know the same classes of error.
+      onResolve({ filter: /\/outcomes\.js$/ }, () => ({
+        path: '../harness/model/outcomes.js',
+        external: true,
+      }));
+    },
+  };
+
+  return write({
+    entryPoints: ['cli/main.ts'],
+    outdir,
+    splitting: true,
+    chunkNames: 'part-[hash]',
+    plugins: [forCommand, keepModuleUrls(outdir)],
+  });
 }
 
 function licenceOf(folder) {
@@ -65,6 +100,7 @@ const programs = [
 ];
 
 const inputs = await Promise.all([
+  bundleCommand(),
   ...programs.map((source) => bundle(`import './${source}';`, compiled(source))),
   // harness/runner/start-worker.ts looks for these.
   ...sourcesIn('suites', ['modes.ts']).map((source) =>

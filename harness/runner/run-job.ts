@@ -15,10 +15,11 @@ type Send = (message: FromWorker) => void;
 function deselector({ only, skip, profile }: Selection): (scenario: Scenario<unknown>) => Skip | undefined {
   const wanted = anyPatternMatcher(only);
   const unwanted = anyPatternMatcher(skip);
+  const deselected = new Skip('deselected', 'deselected');
   return ({ id, profiles }) => {
     const outsideProfile = profile !== undefined && !profiles?.includes(profile);
     const left = outsideProfile || unwanted(id) || (only.length > 0 && !wanted(id));
-    return left ? new Skip('deselected', 'deselected') : undefined;
+    return left ? deselected : undefined;
   };
 }
 

@@ -19,7 +19,7 @@ import { idempotencyScenarios } from './scenarios/idempotency.js';
 import { identityScenarios } from './scenarios/identity.js';
 import { interferenceScenarios } from './scenarios/interference.js';
 import { lifecycleScenarios } from './scenarios/lifecycle.js';
-import { listingScenarios, listsScenarios } from './scenarios/listing.js';
+import { filterScenarios, listingScenarios, listsScenarios } from './scenarios/listing.js';
 import { metadataScenarios } from './scenarios/metadata.js';
 import { missingFieldScenarios } from './scenarios/missing-fields.js';
 import { nameDataScenarios, nameScenarios } from './scenarios/names.js';
@@ -37,7 +37,10 @@ import { topologyScenarios } from './scenarios/topology.js';
 import { unknownIdScenarios } from './scenarios/unknown-ids.js';
 import { openSession } from './session.js';
 
-/** A scenario comes after those whose failure would explain its own. Killing the driver comes late. */
+/**
+ * A scenario comes after those whose failure would explain its own. Killing the driver comes late. Those that wait
+ * for a backend to catch up before they fail come ahead of long work, and not of one that runs alone.
+ */
 const scenarios = [
   ...identityScenarios,
   ...lifecycleScenarios,
@@ -61,14 +64,16 @@ const scenarios = [
   ...sharingScenarios,
   ...attachScenarios,
   ...statsScenarios,
+  ...expansionScenarios,
+  ...modifyScenarios,
+  ...filterScenarios,
   ...sourceScenarios,
   ...deletionScenarios,
   ...snapshotScenarios,
-  ...expansionScenarios,
-  ...modifyScenarios,
-  ...groupScenarios,
+  ...groupScenarios.filter(({ alone }) => !alone),
   ...metadataScenarios,
   ...pathScenarios,
+  ...groupScenarios.filter(({ alone }) => alone),
   ...teardownScenarios,
   ...protocolScenarios,
   ...registrationScenarios,

@@ -96,5 +96,5 @@ export const SANITY_SPECS: [name: string, scenarios: string[]][] = [
   ['Node Service NodeUnstageVolume should fail when no staging target path is provided', ['csi/unstage/missing-staging-target-path']],
   ['Node Service NodeUnstageVolume should fail when no volume id is provided', ['csi/unstage/missing-volume-id']],
   ['Node Service should be idempotent', ['csi/stage/repeated', 'csi/publish/repeated', 'csi/unpublish/repeated', 'csi/unstage/repeated']],
-  ['Node Service should work', ['csi/stage/stages', 'csi/publish/publishes', 'csi/stats/reports', 'csi/unpublish/unpublishes', 'csi/unstage/unstages']],
+  ['Node Service should work', ['csi/stage/stages', 'csi/publish/publishes', 'csi/stats/reports', 'csi/unpublish/removes-target', 'csi/unstage/unstages']],
 ];

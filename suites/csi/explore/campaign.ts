@@ -4,11 +4,12 @@ import { formatDuration } from '../../../harness/options/units.js';
 import type { CsiContext } from '../context.js';
 import { survey } from './abilities.js';
 import type { Rule } from './breach.js';
-import { explore } from './explore.js';
+import { explore, type Goal } from './explore.js';
 import { isolated } from './isolation.js';
 import { Laboratory, type Failure } from './laboratory.js';
 import type { ExploreSettings } from './mode.js';
 import { replay } from './replay.js';
+import { RULES } from './rules.js';
 
 export interface Campaign {
   failures: Failure[];
@@ -49,9 +50,12 @@ export async function runCampaign(t: CsiContext, settings: ExploreSettings): Pro
   const obstacles = awaited.map((rule) => obstacleTo(rule, lab));
   if (obstacles.length > 0 && obstacles.every(Boolean)) throw obstacles[0]!;
   const inReach = awaited.filter((_, index) => !obstacles[index]);
+  const testable = (Object.keys(RULES) as Rule[]).filter((rule) => !obstacleTo(rule, lab));
+  const goal: Goal | undefined =
+    settings.awaited && (awaited.length > 0 ? { broken: inReach } : { tested: testable });
   const runs = sequence
     ? await replay(lab, sequence, settings.replayRuns)
-    : await explore(lab, settings.explore!, inReach).then(() => undefined);
+    : await explore(lab, settings.explore!, goal).then(() => undefined);
   const tookMs = performance.now() - start;
   const leftOut = [...abilities.lacking].filter(([, { reason }]) => reason !== 'not-advertised');
   t.shared.run.describe({

@@ -11,8 +11,10 @@ const SHRINKING_SHARE = 1 / 3;
 /** A driver on which so many sequences in a row cannot be finished needs something from the user. */
 const MOST_SKIPS = 20;
 
-/** Runs sequences for `durationMs`, or until each of the `awaited` rules is broken. */
-export async function explore(lab: Laboratory, durationMs: number, awaited: Rule[] = []): Promise<void> {
+export type Goal = { broken: Rule[] } | { tested: Rule[] };
+
+/** Runs sequences for `durationMs`, or until it has reached the `goal`. */
+export async function explore(lab: Laboratory, durationMs: number, goal?: Goal): Promise<void> {
   const start = performance.now();
   const deadline = start + durationMs;
   const overtimeMs = Math.max(LEAST_OVERTIME_MS, durationMs * OVERTIME_SHARE);
@@ -21,8 +23,11 @@ export async function explore(lab: Laboratory, durationMs: number, awaited: Rule
   const { seed } = lab.t.shared.run;
   const streams = names.map((name) => ({ generator: new Generator(lab.abilities, name, seed), spentMs: 0 }));
   const isDone = (): boolean =>
-    awaited.length > 0 && awaited.every((rule) => lab.failures.some(({ breach }) => breach.rule === rule));
-  const shrinkingShare = awaited.length > 0 ? 1 : SHRINKING_SHARE;
+    goal !== undefined &&
+    ('broken' in goal
+      ? goal.broken.every((rule) => lab.failures.some(({ breach }) => breach.rule === rule))
+      : goal.tested.every((rule) => lab.tally.checked.has(rule)));
+  const shrinkingShare = goal && 'broken' in goal ? 1 : SHRINKING_SHARE;
   let [shrinkingMs, skips] = [0, 0];
   while (performance.now() < deadline && !lab.mustStop && !isDone() && !lab.gaveUp) {
     const begun = performance.now();

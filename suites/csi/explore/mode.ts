@@ -11,13 +11,16 @@ import type { Campaign } from './campaign.js';
 import { RULES } from './rules.js';
 import type { Sequence } from './sequence.js';
 
-const SOUND_MOCK_MS = 1000;
-const FAULTY_MOCK_MS = 120_000;
+const VARIATION_MS = 1000;
+const LONGEST_MOCK_MS = 120_000;
 
 export type ExploreSettings = CsiSettings & {
   /** What `--replay` names. */
   sequence?: Sequence;
-  /** The rules that the mock's defects break. Exploration ends when it has shown that. */
+  /**
+   * Only for the mock: the rules that its defects break. Exploration ends when it has shown that or, if there are
+   * none, when it has put every rule to the test. So the results do not depend on the machine's speed.
+   */
   awaited?: Rule[];
 };
 
@@ -47,7 +50,7 @@ export const explore: Mode<ExploreSettings, ExploreContext> = {
       );
       return {
         ...(await mock.settings(choice, scratch)),
-        explore: awaited.length > 0 ? FAULTY_MOCK_MS : SOUND_MOCK_MS,
+        explore: awaited.length === 0 && choice.variations.length > 0 ? VARIATION_MS : LONGEST_MOCK_MS,
         awaited,
       };
     },

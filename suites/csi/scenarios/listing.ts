@@ -312,7 +312,9 @@ const scenarios: CsiScenario[] = [
 ];
 
 const isPlainList = ({ id }: CsiScenario): boolean => id === LISTS_VOLUMES || id === LISTS_SNAPSHOTS;
+const isFilter = ({ id }: CsiScenario): boolean => /\/(by|all-of)-/.test(id);
 
 /** Others look for their volumes in the lists, so these two come early. */
 export const listsScenarios = scenarios.filter(isPlainList);
-export const listingScenarios = scenarios.filter((scenario) => !isPlainList(scenario));
+export const filterScenarios = scenarios.filter(isFilter);
+export const listingScenarios = scenarios.filter((scenario) => !isPlainList(scenario) && !isFilter(scenario));

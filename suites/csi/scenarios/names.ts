@@ -44,7 +44,7 @@ function rules(
     id: `${topic}/name-${kind}`,
     title: `Names ${what} each make a ${noun} of their own, and find it again`,
     // An odd name can wreck a driver's books.
-    alone: noun === 'volume',
+    alone: noun === 'volume' && kind !== 'longest',
     catches: [
       `${noun}-name-${kind}-breaks`,
       ...(noun === 'volume' && kind === 'with-spaces' ? ['odd-name-wrecks-state'] : []),

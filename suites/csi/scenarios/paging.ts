@@ -4,7 +4,8 @@ import type { CsiContext } from '../context.js';
 import { listPages, type ListRpc } from '../fixtures/listing.js';
 import { defectPrefix, section, type CsiScenario, type Rule } from '../scenario.js';
 
-const OWN_ITEMS = 5;
+/** Enough for a first, a middle and a last page. */
+const ITEMS_FOR_PAGES = 5;
 
 /** Numbers are what most drivers use as tokens. None of these came from the driver. */
 const ODD_TOKENS = ['0', '-1', '999999', '2147483648', '4294967295'];
@@ -13,26 +14,27 @@ interface List {
   topic: string;
   rpc: ListRpc;
   /** Makes things for the list to hold, and gives their IDs. */
-  fill(t: CsiContext): Promise<string[]>;
+  fill(t: CsiContext, count: number): Promise<string[]>;
 }
 
-async function several<Item>(make: () => Promise<Item>): Promise<Item[]> {
+async function several<Item>(count: number, make: () => Promise<Item>): Promise<Item[]> {
   const items: Item[] = [];
-  while (items.length < OWN_ITEMS) items.push(await make());
+  while (items.length < count) items.push(await make());
   return items;
 }
 
-const someVolumes = (t: CsiContext): Promise<string[]> => several(async () => (await t.volumes.create()).id);
+const someVolumes = (t: CsiContext, count: number): Promise<string[]> =>
+  several(count, async () => (await t.volumes.create()).id);
 
 const LISTS: List[] = [
   { topic: 'list-volumes', rpc: 'ListVolumes', fill: someVolumes },
   {
     topic: 'list-snapshots',
     rpc: 'ListSnapshots',
-    async fill(t) {
+    async fill(t, count) {
       await t.require('CreateSnapshot');
       const source = await t.volumes.any();
-      return several(async () => (await t.snapshots.of(source)).snapshotId);
+      return several(count, async () => (await t.snapshots.of(source)).snapshotId);
     },
   },
   { topic: 'list-health', rpc: 'ControllerListVolumeHealth', fill: someVolumes },
@@ -52,8 +54,12 @@ function idsOf(page: Response<ListRpc>): string[] {
 }
 
 /** Our own items that the whole list has, and the size of that list. */
-async function filled(t: CsiContext, { topic, rpc, fill }: List): Promise<{ own: string[]; total: number }> {
-  const made = await fill(t);
+async function filled(
+  t: CsiContext,
+  { topic, rpc, fill }: List,
+  count: number,
+): Promise<{ own: string[]; total: number }> {
+  const made = await fill(t, count);
   return t.given(`csi/${topic}/lists`, () =>
     t.eventually(async () => {
       const all = (await listPages(t, rpc, {})).flatMap(idsOf);
@@ -81,7 +87,7 @@ function rulesOf(list: List): Rule[] {
       alone: true,
       catches: [`${prefix}-ignores-max-entries`, `${prefix}-gives-no-token`],
       async run(t) {
-        await filled(t, list);
+        await filled(t, list, 2);
         const { entries, nextToken } = await t.csi.ok(rpc, { maxEntries: 1 });
         check(entries.length <= 1, 'at most one entry', String(entries.length));
         check(nextToken, 'a next_token, since there is more', 'none');
@@ -96,7 +102,7 @@ function rulesOf(list: List): Rule[] {
       catches: [`${prefix}-skips-an-entry`],
       async run(t) {
         await t.after(`csi/${topic}/max-entries`);
-        const { own, total } = await filled(t, list);
+        const { own, total } = await filled(t, list, ITEMS_FOR_PAGES);
         const maxEntries = Math.max(2, Math.floor(total / 4));
         await t.eventually(async () => {
           const pages = (await listPages(t, rpc, { maxEntries })).map(idsOf);
