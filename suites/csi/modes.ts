@@ -37,9 +37,11 @@ import { topologyScenarios } from './scenarios/topology.js';
 import { unknownIdScenarios } from './scenarios/unknown-ids.js';
 import { openSession } from './session.js';
 
+const isTame = ({ id }: { id: string }): boolean => !/\/(odd-tokens|negative-max-\w+)$/.test(id);
+
 /**
- * A scenario comes after those whose failure would explain its own. Killing the driver comes late. Those that wait
- * for a backend to catch up before they fail come ahead of long work, and not of one that runs alone.
+ * A scenario comes after those whose failure would explain its own. Those that wait for a backend to catch up
+ * before they fail come ahead of long work. What may crash the driver comes late, since a running one stays down.
  */
 const scenarios = [
   ...identityScenarios,
@@ -50,9 +52,9 @@ const scenarios = [
   ...idempotencyScenarios,
   ...listingScenarios,
   ...unknownIdScenarios,
-  ...missingFieldScenarios,
+
   ...healthScenarios,
-  ...pagingScenarios,
+  ...pagingScenarios.filter(isTame),
   ...createVolumeScenarios,
   ...nameScenarios,
   ...topologyScenarios,
@@ -71,11 +73,13 @@ const scenarios = [
   ...deletionScenarios,
   ...snapshotScenarios,
   ...groupScenarios.filter(({ alone }) => !alone),
-  ...metadataScenarios,
+  ...metadataScenarios.filter(isTame),
   ...pathScenarios,
   ...groupScenarios.filter(({ alone }) => alone),
   ...teardownScenarios,
   ...protocolScenarios,
+  ...missingFieldScenarios,
+  ...[...pagingScenarios, ...metadataScenarios].filter((scenario) => !isTame(scenario)),
   ...registrationScenarios,
   ...restartScenarios,
   ...everyReplyScenarios,
