@@ -59,7 +59,7 @@ const bundle = (contents, outfile) =>
 /** The command gets a list of the suites in place of a search, and one part for each thing that it loads late. */
 function bundleCommand() {
   const outdir = join(root, 'dist/cli');
-  const found = sourcesIn('suites', ['suite.ts']).toSorted();
+  const found = sourcesIn('suites', ['suite.ts']).toSorted((a, b) => (a < b ? -1 : 1));
   const suiteList = [
     ...found.map((source, index) => `import { suite as suite${index} } from '../${source}';`),
     `export const suites = [${found.map((_, index) => `suite${index}`).join()}];`,
