@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { test } from 'node:test';
@@ -44,10 +45,15 @@ async function freePort() {
 }
 
 const nghttpd = findProgram('nghttpd');
+const minorVersion =
+  nghttpd && Number(/\/1\.(\d+)/.exec(execFileSync(nghttpd, ['--version'], { encoding: 'utf8' }))?.[1]);
 
 test(
   'a live nghttpd meets each request as the profile does',
-  { skip: !nghttpd && 'needs nghttpd' },
+  {
+    skip:
+      !(nghttpd && minorVersion <= 61) && 'needs nghttpd 1.61 or older, whose refusals the profile copies',
+  },
   async (t) => {
     const real = { host: '127.0.0.1', port: await freePort() };
     const options = ['--no-tls', '--echo-upload', `--address=${real.host}`, `--htdocs=${scratch(t)}`];
