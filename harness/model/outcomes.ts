@@ -7,8 +7,6 @@ export interface ViolationDetails {
   findings?: Finding[];
   /** Violations with the same cause are one failure: the later ones are skipped as blocked by the first. */
   cause?: string;
-  /** The earlier scenario of which this is a harder case. If that one failed, this one is blocked by it. */
-  simpler?: string;
   /** Evidence from outside this scenario, in place of its own steps or log lines. */
   steps?: Step[];
   log?: string[];

@@ -100,7 +100,7 @@ export async function runScenario<Context>(
     const { expected, seen, details } = violation;
     const owner = setUpOwners.get(violation);
     const causes = [owner, details.cause].filter((cause) => cause !== undefined);
-    const excusedBy = [details.simpler ?? [], excuses.get(violation) ?? []].flat();
+    const excusedBy = excuses.get(violation) ?? [];
     const own = evidence();
     return {
       ...base,

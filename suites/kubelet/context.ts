@@ -39,19 +39,6 @@ export async function eventually<T>(
   return answer;
 }
 
-/**
- * For a check that is a harder case of the scenario `simpler`. If that one has failed, this one is blocked by it.
- * Otherwise the failure is its own, and not one of set-up.
- */
-export async function beyond<T>(simpler: string, work: Promise<T>): Promise<T> {
-  try {
-    return await work;
-  } catch (error) {
-    if (error instanceof Violation) error.details.simpler ??= simpler;
-    throw error;
-  }
-}
-
 export function linesWith(tag: string, log: LogBuffer, { defer }: ScenarioTools): LogBuffer {
   const own = new LogBuffer();
   const take = (line: string): void => {

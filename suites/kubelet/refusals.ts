@@ -5,14 +5,14 @@ import { check } from '../../harness/model/outcomes.js';
 import { Node } from '../../harness/protocol/generated/csi_pb.js';
 import { csiSpec } from '../csi/spec.js';
 import { pluginWatcher, registrationApi } from '../sources.js';
-import { beyond, type Context, type KubeletScenario } from './context.js';
+import { type Context, type KubeletScenario } from './context.js';
 import { describeNotice, Plugin, type PluginOptions } from './plugin.js';
 
 export const TOLD = 'kubelet/refusal/told-why';
 
 async function firstNotice(context: Context, options: PluginOptions): Promise<RegistrationNotice> {
   const plugin = await Plugin.place(context, options);
-  return beyond(TOLD, plugin.notice());
+  return context.unlessFailed(TOLD, () => plugin.notice());
 }
 
 async function isRefused(context: Context, options: PluginOptions): Promise<string> {

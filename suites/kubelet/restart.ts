@@ -6,7 +6,7 @@ import { GrpcError } from '../../harness/grpc/status.js';
 import { Node } from '../../harness/protocol/generated/csi_pb.js';
 import { csiSpec } from '../csi/spec.js';
 import { pluginWatcher } from '../sources.js';
-import { beyond, type Context, type KubeletScenario } from './context.js';
+import { type Context, type KubeletScenario } from './context.js';
 import { ACCEPTED, Plugin } from './plugin.js';
 import { TOLD } from './refusals.js';
 import { deregister, DEREGISTERED } from './registration.js';
@@ -75,7 +75,7 @@ export const restartScenarios: KubeletScenario[] = [
     async run(context) {
       const plugin = await Plugin.register(context);
       await plugin.replaceRegistrationSocket();
-      await beyond('kubelet/restart/plugin', plugin.registered());
+      await context.unlessFailed('kubelet/restart/plugin', () => plugin.registered());
     },
   },
   {
@@ -96,7 +96,7 @@ export const restartScenarios: KubeletScenario[] = [
       });
       const plugin = await Plugin.place(context, { csi: { routes } });
       await context.given(TOLD, () => plugin.notice());
-      await beyond('kubelet/restart/plugin-at-once', plugin.registered());
+      await context.unlessFailed('kubelet/restart/plugin-at-once', () => plugin.registered());
     },
   },
   {
@@ -135,7 +135,7 @@ export const restartScenarios: KubeletScenario[] = [
         restartKubelet(context, volume.plugin, () => context.node.removePod(pod)),
       );
       for (const step of ['unpublish', 'unstage'] as const)
-        await beyond(OWNER_OF[step], volume.succeeded(step));
+        await context.unlessFailed(OWNER_OF[step], () => volume.succeeded(step));
       volume.checkDuty('unpublish-before-unstage');
     },
   },

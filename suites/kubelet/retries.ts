@@ -4,7 +4,7 @@ import { METHOD_OF, type VolumeStep } from '../../fakes/node-plugin/calls.js';
 import { GrpcError } from '../../harness/grpc/status.js';
 import { Violation } from '../../harness/model/outcomes.js';
 import { csiSpec } from '../csi/spec.js';
-import { beyond, type Context, type KubeletScenario } from './context.js';
+import { type Context, type KubeletScenario } from './context.js';
 import { OWNER_OF, Volume } from './volume.js';
 
 /** What the plugin does to a call in place of serving it. */
@@ -105,8 +105,7 @@ const undone = (step: 'stage' | 'publish'): KubeletScenario => ({
       () => isUndone() || !context.node.hasPod(pod),
       patienceFor(context) + LONGEST_WAIT_MS,
     );
-    await beyond(
-      OWNER_OF[undo],
+    await context.unlessFailed(OWNER_OF[undo], () =>
       volume.until(`${METHOD_OF[undo]} after the timeout`, isUndone, patienceFor(context)),
     );
   },

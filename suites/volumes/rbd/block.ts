@@ -1,5 +1,4 @@
 import { notApplicable } from '../../../harness/model/outcomes.js';
-import { beyond } from '../../kubelet/context.js';
 import { reported } from '../../sources.js';
 import { RBD_NEEDS, type VolumeScenario } from '../context.js';
 import { persistentVolumes } from '../sources.js';
@@ -52,7 +51,7 @@ export const blockScenarios: VolumeScenario[] = [
       context.step({ action: `detach the kubelet's loop device ${loops.join(', ')}` });
       await disk.detachLoopDevicesOnTop();
       workload.delete();
-      await beyond(OWNER_OF.blockRelease, image.releasedBy(workload));
+      await context.unlessFailed(OWNER_OF.blockRelease, () => image.releasedBy(workload));
     },
   },
   {

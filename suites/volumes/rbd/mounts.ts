@@ -1,7 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { CannotRun, check, errnoOf } from '../../../harness/model/outcomes.js';
-import { beyond } from '../../kubelet/context.js';
 import { reported } from '../../sources.js';
 import { RBD_NEEDS, type VolumeScenario } from '../context.js';
 import { rbdVolumes } from '../sources.js';
@@ -82,7 +81,7 @@ export const mountScenarios: VolumeScenario[] = [
         () => shortList() ?? workload.container,
         () => workload.mountFailure ?? 'no running container',
       );
-      await beyond(OWNER_OF.mount, settled);
+      await context.unlessFailed(OWNER_OF.mount, () => settled);
       const given = shortList();
       check(!given, `all monitors in one call, as -m ${monitors.join(',')}`, `-m ${given?.join(',')}`);
       await context.given(OWNER_OF.mount, () => image.mountIn(workload));
@@ -104,7 +103,7 @@ export const mountScenarios: VolumeScenario[] = [
       if (mounts.every(({ target }) => target.startsWith(node.kubelet.paths.root)))
         throw new CannotRun("the kubelet's mounts do not show in the second place");
       workload.delete();
-      await beyond(OWNER_OF.release, image.releasedBy(workload));
+      await context.unlessFailed(OWNER_OF.release, () => image.releasedBy(workload));
     },
   },
 ];

@@ -1,6 +1,5 @@
 import { fieldOf } from '../../../fakes/api-server/objects.js';
 import { check } from '../../../harness/model/outcomes.js';
-import { beyond } from '../../kubelet/context.js';
 import { reported } from '../../sources.js';
 import { RBD_NEEDS, type Context, type VolumeScenario } from '../context.js';
 import type { StorageNode } from '../storage-node.js';
@@ -61,7 +60,7 @@ export const restartScenarios: VolumeScenario[] = [
       checkLists();
       await image.mountIn(workload);
       workload.delete();
-      await beyond(OWNER_OF.release, image.releasedBy(workload));
+      await context.unlessFailed(OWNER_OF.release, () => image.releasedBy(workload));
       await workload.eventually(
         'an empty volumesInUse after the release',
         () => node.volumesInUse.length === 0,
@@ -85,7 +84,7 @@ export const restartScenarios: VolumeScenario[] = [
         context.step({ action: 'remove the pod from the API server' });
         node.kubelet.removePod(workload.pod);
       });
-      await beyond(OWNER_OF.release, image.releasedBy(workload));
+      await context.unlessFailed(OWNER_OF.release, () => image.releasedBy(workload));
     },
   },
 ];

@@ -1,6 +1,5 @@
 // The rules about two nodes.
 import { check } from '../../../harness/model/outcomes.js';
-import { beyond } from '../../kubelet/context.js';
 import { reported } from '../../sources.js';
 import { RBD_NEEDS, type Context, type VolumeScenario } from '../context.js';
 import { rbdVolumes } from '../sources.js';
@@ -63,7 +62,7 @@ async function secondWriterWaits(context: Context, inline: boolean): Promise<voi
     first.delete();
     return image.releasedBy(first);
   });
-  await beyond(OWNER_OF.mount, image.mountIn(second));
+  await context.unlessFailed(OWNER_OF.mount, () => image.mountIn(second));
   checkNotMappedEarly();
 }
 
