@@ -1,4 +1,4 @@
-// The pages of docs/ that are made from the scenarios.
+// The pages of docs/generated/, which are made from the scenarios.
 import { loadCatalogue } from '../../dist/library/catalogue.js';
 import { CSI_RPCS } from '../../dist/harness/protocol/csi.js';
 import { SANITY_SPECS } from '../../dist/suites/csi/sanity-table.js';
@@ -68,7 +68,7 @@ function sanityPage() {
   return page(
     "csi-sanity's specs",
     'Each spec of kubernetes-csi/csi-test at `2f1e2f2a`, and the scenarios that check the same. ' +
-      '[The CSI page](csi.md#switching-from-csi-sanity) has the flags.',
+      '[Switching from csi-sanity](../csi-sanity.md) has the flags.',
     table(
       ['spec', 'scenarios'],
       SANITY_SPECS.map(([name, ids]) => [plain(name), ids.map(code).join(', ')]),
@@ -84,6 +84,6 @@ export async function generatedPages() {
     'csi-coverage.md': coveragePage(
       entries.filter(({ suite }) => suite.name === 'csi').flatMap(({ mode }) => mode.scenarios),
     ),
-    'csi-sanity.md': sanityPage(),
+    'csi-sanity-specs.md': sanityPage(),
   };
 }

@@ -9,8 +9,8 @@ import { built } from '../support/cli.js';
 test('the generated pages are current', async () => {
   for (const [name, text] of Object.entries(await generatedPages()))
     assert.ok(
-      readFileSync(built(`../docs/${name}`), 'utf8') === text,
-      `docs/${name} is out of date: run npm run docs`,
+      readFileSync(built(`../docs/generated/${name}`), 'utf8') === text,
+      `docs/generated/${name} is out of date: run npm run docs`,
     );
 });
 

@@ -10,7 +10,13 @@ import { currentSurface } from '../compatibility/surface.js';
 import { built } from '../support/cli.js';
 
 const root = built('..');
-const pages = ['README.md', 'CHANGELOG.md', ...readdirSync(join(root, 'docs')).map((name) => `docs/${name}`)];
+const pages = [
+  'README.md',
+  'CHANGELOG.md',
+  ...readdirSync(join(root, 'docs'), { recursive: true })
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`),
+];
 const read = (page) => readFileSync(join(root, page), 'utf8');
 const withoutCode = (text) => text.replace(/^```[^]*?^```/gm, '');
 const surface = await currentSurface();
