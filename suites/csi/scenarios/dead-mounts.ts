@@ -91,9 +91,11 @@ async function tearDownBusy(
 ): Promise<Violation | undefined> {
   t.step({ action: 'keep open', input: path });
   const folder = await open(path);
-  const call = t.csi.once(rpc, request);
+  // A driver may try for longer than our deadline before it gives up. That is no hang, if the retry succeeds.
+  const call = t.csi.attempt(rpc, request);
   await within(call, { timeoutMs: HELD_MS }).finally(() => folder.close());
-  const answer = (await call).code === 'OK' ? await call : await t.csi.call(rpc, request, ['OK']);
+  const first = await call;
+  const answer = first?.code === 'OK' ? first : await t.csi.call(rpc, request, ['OK']);
   const isMounted = await unmountAll(t.node.files, path);
   if (answer.code === 'OK' && !isMounted) return undefined;
   const seen = answer.code === 'OK' ? 'OK, and the mount still there' : describeAnswer(answer);
@@ -256,7 +258,7 @@ export const deadMountScenarios: CsiScenario[] = [
     ...WIPED_BY_TEARDOWN,
     advice: 'Pass on the error of an unmount, and remove the folder with rmdir and never recursively.',
     about:
-      'A backup or monitoring agent on the node does that. Any error and a lazy unmount are accepted meanwhile.',
+      'A backup or monitoring agent on the node does that. Any error, a late answer and a lazy unmount are accepted meanwhile.',
     needs: [
       dataPath,
       advertises('CreateVolume'),

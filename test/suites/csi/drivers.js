@@ -16,7 +16,7 @@ export const launchedMock = (...flags) => ['--', ...PROGRAM, '--state={dir}', ..
 /** The mock with a layer around its calls, as source: `({ rpc, request, mock, fs }, next) => reply`. */
 export const scripted = (layer) => [process.execPath, built('../test/suites/csi/scripted-driver.js'), layer];
 
-export const launchedScript = (layer) => ['--', ...scripted(layer), '--state={dir}'];
+export const launchedScript = (layer, ...flags) => ['--', ...scripted(layer), '--state={dir}', ...flags];
 
 export const only = (...ids) => ids.map((id) => `--only=csi/${id}`);
 

@@ -4,7 +4,7 @@ import { mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { kubeproof, reportOf, scratch, withoutRoot } from '../../support/cli.js';
-import { launchedMock, only } from './drivers.js';
+import { launchedMock, launchedScript, only } from './drivers.js';
 
 describe('a fault whose harm is followed to its end', { concurrency: 2, skip: withoutRoot }, () => {
   for (const [defect, id, impact] of [
@@ -25,6 +25,31 @@ describe('a fault whose harm is followed to its end', { concurrency: 2, skip: wi
       assert.deepEqual([result(`csi/${id}`).status, result(`csi/${id}`).impact], ['fail', impact]);
     });
   }
+});
+
+describe('a teardown that a busy mount holds up beyond the deadline', { concurrency: 2, skip: withoutRoot }, () => {
+  const runWith = (waitMs) => {
+    const layer = `async ({ rpc, mock }, next) => {
+      if (rpc !== 'NodeUnpublishVolume') return next();
+      mock.refuse(globalThis.isTrying, 'ABORTED', 'another operation is pending');
+      return next().catch(async (error) => {
+        globalThis.isTrying = true;
+        await new Promise((resolve) => setTimeout(resolve, ${waitMs}));
+        globalThis.isTrying = false;
+        throw error;
+      });
+    }`;
+    const wanted = only('teardown/busy-mount', 'lifecycle/stays-up');
+    return reportOf(['csi', '--timeout=3s', ...wanted, ...launchedScript(layer, '--variation=minimal')]);
+  };
+  test('is no hang if the retry succeeds', async () => {
+    const { code, ids } = await runWith(3500);
+    assert.deepEqual([code, ids('pass').length], [0, 2]);
+  });
+  test('is an outage if it never ends', async () => {
+    const { status, impact } = (await runWith(600_000)).result('csi/teardown/busy-mount');
+    assert.deepEqual([status, impact], ['fail', 'outage']);
+  });
 });
 
 test('with --fresh-root, only a folder that is kept lasts', { skip: withoutRoot }, async (t) => {
