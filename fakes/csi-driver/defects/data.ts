@@ -1,4 +1,5 @@
 // Defects that lose, mix up or leak data, while every reply looks right.
+import { execFileSync } from 'node:child_process';
 import {
   chmodSync,
   existsSync,
@@ -8,6 +9,7 @@ import {
   type Stats,
   mkdirSync,
   readdirSync,
+  renameSync,
   rmSync,
   statSync,
   symlinkSync,
@@ -17,7 +19,7 @@ import { join } from 'node:path';
 import type { Mock } from '../mock.js';
 import { bind, unmount } from '../mounter.js';
 import { findByName, type VolumeRecord } from '../store.js';
-import { after, around, before, linger, ofType, type Defect, type Defects } from './defect.js';
+import { after, around, before, fails, linger, ofType, type Defect, type Defects } from './defect.js';
 
 export function wipe(mock: Mock, id: string): void {
   const path = mock.disk.path(id);
@@ -170,6 +172,20 @@ export const dataDefects: Defects = {
   'copy-drops-links': onCopiedFiles(
     'leaves symbolic links out of a copy',
     (path, stats) => stats.isSymbolicLink() && rmSync(path),
+  ),
+  'copy-splits-hard-links': onCopiedFiles('copies each name of a file as a file of its own', (path, stats) => {
+    if (!stats.isFile() || stats.nlink === 1) return;
+    execFileSync('cp', ['-a', path, `${path}.new`]);
+    renameSync(`${path}.new`, path);
+  }),
+  'repeated-copy-trips-on-link': fails(
+    'CreateVolume',
+    'copies again for a repeated request, and fails on a symbolic link that is there already',
+    ({ name }, { store, disk }) => {
+      const copy = findByName(store.volumes, name);
+      const entries = copy?.source && !copy.block ? readdirSync(disk.path(copy.id), { recursive: true, withFileTypes: true }) : [];
+      return entries.some((entry) => entry.isSymbolicLink());
+    },
   ),
   'copy-drops-modes': onCopiedFiles(
     'gives each copied file the default mode',

@@ -4,13 +4,9 @@ import { cloning, csiSpec } from '../../../testbed/sources.js';
 import type { CsiContext, CsiScenario } from '../context.js';
 import { listSnapshotIds } from '../fixtures/listing.js';
 import { Owner } from '../fixtures/owners.js';
-import type { TestVolume } from '../fixtures/volume.js';
 import { advertises, dataPath, since } from '../needs.js';
 
 const RESTORES = 'csi/data/restore-holds-data';
-
-const seesData = (t: CsiContext, volume: TestVolume): boolean =>
-  t.profile.serves('NodePublishVolume') && !t.node.whyMountsAreHidden && volume.usage.type === 'mount';
 
 /** Deletes what may be in use. Returns whether it is gone. */
 async function deleteOrKeep(
@@ -82,7 +78,7 @@ export const deletionScenarios: CsiScenario[] = [
     catches: ['delete-takes-snapshots'],
     async run(t) {
       const volume = await t.volumes.to('use up');
-      const withData = seesData(t, volume);
+      const withData = volume.takesFiles;
       if (withData) await volume.fill('original');
       const { snapshotId } = await t.snapshots.of(volume);
       if (!(await deleteOrKeep(t, { volumeId: volume.id }, 'for a volume that has a snapshot'))) {
@@ -118,7 +114,7 @@ export const deletionScenarios: CsiScenario[] = [
     catches: ['delete-takes-clones'],
     async run(t) {
       const volume = await t.volumes.to('use up');
-      if (!seesData(t, volume))
+      if (!volume.takesFiles)
         throw t.node.whyMountsAreHidden ?? notApplicable('no mount volume can be published here');
       await volume.fill('original');
       const clone = await t.volumes.copyOf(volume);
@@ -192,7 +188,7 @@ export const deletionScenarios: CsiScenario[] = [
     catches: ['delete-snapshot-takes-volumes'],
     async run(t) {
       const source = await t.volumes.shared();
-      const withData = seesData(t, source);
+      const withData = source.takesFiles;
       if (withData) await source.fill('original');
       const { snapshotId } = await t.snapshots.of(source);
       const restored = await t.volumes.copyOf(source, snapshotId);

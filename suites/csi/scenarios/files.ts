@@ -31,6 +31,7 @@ function copyKeepsFiles(way: Way, noun: string): CsiScenario {
     catches: [
       'copy-cuts-large-files',
       'copy-drops-links',
+      'copy-splits-hard-links',
       'copy-drops-modes',
       'copy-drops-owners',
       'copy-drops-times',

@@ -94,9 +94,8 @@ export const lateScenarios: CsiScenario[] = [
     run: atTheRightMoment(async (t) => {
       const request = await t.volumes.request();
       const volume = await t.volumes.adopt(request, await abandonAndRetry(t, 'CreateVolume', request));
-      const sees = t.profile.serves('NodePublishVolume') && !t.node.whyMountsAreHidden && !volume.isReadOnly;
       // A driver may keep a volume that is in use, so it waits off the node.
-      if (sees) await volume.fill('kept');
+      if (volume.takesData) await volume.fill('kept');
       const when = 'a while after its first CreateVolume was cancelled';
       await keepsHolding(t, async () => {
         const { code } = await t.csi.call('ValidateVolumeCapabilities', volume.validateRequest());
@@ -117,7 +116,7 @@ export const lateScenarios: CsiScenario[] = [
         volumeFacts((await t.csi.ok('CreateVolume', request, when)).volume),
         when,
       );
-      if (sees) await (await volume.publish({})).mustHold('kept', when);
+      if (volume.takesData) await (await volume.publish({})).mustHold('kept', when);
     }),
   }),
   scenario({

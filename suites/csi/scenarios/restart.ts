@@ -198,7 +198,7 @@ const inMidCall: CsiScenario[] = [
       const request = await t.volumes.request();
       await killDuring(t, 'CreateVolume', request, () => t.volumes.create());
       const volume = await t.given('csi/create-volume/repeated', () => t.volumes.create(request));
-      if (t.profile.serves('NodePublishVolume') && !t.node.whyMountsAreHidden) await volume.fill('after');
+      if (volume.takesData) await volume.fill('after');
     },
   }),
   scenario({

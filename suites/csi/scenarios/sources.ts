@@ -4,6 +4,7 @@ import { scenario } from '../../../harness/model/scenario.js';
 import { cloning, csiSpec } from '../../../testbed/sources.js';
 import type { CsiContext, CsiScenario } from '../context.js';
 import type { AccessType } from '../fixtures/capability.js';
+import { writeLink } from '../fixtures/file-kinds.js';
 import { dataTopic, Owner } from '../fixtures/owners.js';
 import { mustAgree, sourceOf, volumeFacts } from '../fixtures/replies.js';
 import type { TestVolume } from '../fixtures/volume.js';
@@ -96,9 +97,17 @@ function replyRules(way: Way, noun: string): CsiScenario[] {
         'The provisioner repeats a copy that takes over 10 s, and then deletes it or waits for ever.',
       advice: 'Store the source with the volume, and answer a repeat as the first time.',
       needs: [advertises('CreateVolume', NEEDED[way])],
-      catches: [`${way}-fails-when-repeated`, `repeated-${way}-omits-source`],
+      catches: [`${way}-fails-when-repeated`, `repeated-${way}-omits-source`, 'repeated-copy-trips-on-link'],
       async run(t) {
-        const first = await t.volumes.create(await copyRequest(t, way, await t.volumes.shared()));
+        const source = await t.volumes.shared();
+        // A driver that copies again finds the link of its first copy in the way.
+        if (source.takesFiles) {
+          const publication = await source.publish();
+          await publication.requireInPlace();
+          await writeLink(t, publication);
+          await source.release();
+        }
+        const first = await t.volumes.create(await copyRequest(t, way, source));
         await t.given('csi/create-volume/repeated', async () => {
           const { volume } = await t.csi.ok('CreateVolume', first.request!, 'when it is repeated');
           mustAgree(volumeFacts(first.info), volumeFacts(volume), 'again');

@@ -7,7 +7,9 @@ import { kubeproof, reportOf, scratch, withoutRoot } from '../../support/cli.js'
 import { launchedMock, launchedScript, only } from './drivers.js';
 
 describe('a fault whose harm is followed to its end', { concurrency: 2, skip: withoutRoot }, () => {
-  for (const [defect, id, impact] of [
+  for (const [defect, id, impact, status = 'fail'] of [
+    ['copy-drops-times', 'data/restore-keeps-every-file', 'data-loss'],
+    ['copy-splits-hard-links', 'data/clone-keeps-every-file', 'misreport', 'warn'],
     ['stacked-publishes-are-wiped', 'publish/raced', 'data-loss'],
     ['copy-has-uuid-of-source', 'data/clone-is-independent', 'outage'],
     ['cancelled-create-blocks-name', 'timeouts/cancelled-create', 'outage'],
@@ -22,14 +24,17 @@ describe('a fault whose harm is followed to its end', { concurrency: 2, skip: wi
         ...only(id),
         ...launchedMock(`--defect=${defect}`),
       ]);
-      assert.deepEqual([result(`csi/${id}`).status, result(`csi/${id}`).impact], ['fail', impact]);
+      assert.deepEqual([result(`csi/${id}`).status, result(`csi/${id}`).impact], [status, impact]);
     });
   }
 });
 
-describe('a teardown that a busy mount holds up beyond the deadline', { concurrency: 2, skip: withoutRoot }, () => {
-  const runWith = (waitMs) => {
-    const layer = `async ({ rpc, mock }, next) => {
+describe(
+  'a teardown that a busy mount holds up beyond the deadline',
+  { concurrency: 2, skip: withoutRoot },
+  () => {
+    const runWith = (waitMs) => {
+      const layer = `async ({ rpc, mock }, next) => {
       if (rpc !== 'NodeUnpublishVolume') return next();
       mock.refuse(globalThis.isTrying, 'ABORTED', 'another operation is pending');
       return next().catch(async (error) => {
@@ -39,18 +44,19 @@ describe('a teardown that a busy mount holds up beyond the deadline', { concurre
         throw error;
       });
     }`;
-    const wanted = only('teardown/busy-mount', 'lifecycle/stays-up');
-    return reportOf(['csi', '--timeout=3s', ...wanted, ...launchedScript(layer, '--variation=minimal')]);
-  };
-  test('is no hang if the retry succeeds', async () => {
-    const { code, ids } = await runWith(3500);
-    assert.deepEqual([code, ids('pass').length], [0, 2]);
-  });
-  test('is an outage if it never ends', async () => {
-    const { status, impact } = (await runWith(600_000)).result('csi/teardown/busy-mount');
-    assert.deepEqual([status, impact], ['fail', 'outage']);
-  });
-});
+      const wanted = only('teardown/busy-mount', 'lifecycle/stays-up');
+      return reportOf(['csi', '--timeout=3s', ...wanted, ...launchedScript(layer, '--variation=minimal')]);
+    };
+    test('is no hang if the retry succeeds', async () => {
+      const { code, ids } = await runWith(3500);
+      assert.deepEqual([code, ids('pass').length], [0, 2]);
+    });
+    test('is an outage if it never ends', async () => {
+      const { status, impact } = (await runWith(600_000)).result('csi/teardown/busy-mount');
+      assert.deepEqual([status, impact], ['fail', 'outage']);
+    });
+  },
+);
 
 test('with --fresh-root, only a folder that is kept lasts', { skip: withoutRoot }, async (t) => {
   const cwd = scratch(t);
