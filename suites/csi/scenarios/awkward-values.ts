@@ -7,7 +7,7 @@ import type { Rpc } from '../../../harness/protocol/csi.js';
 import { csiSpec } from '../../../testbed/sources.js';
 import type { CsiContext, CsiScenario } from '../context.js';
 import { Owner } from '../fixtures/owners.js';
-import type { Publication, TestVolume } from '../fixtures/volume.js';
+import type { TestVolume } from '../fixtures/volume.js';
 import { advertises, dataPath } from '../needs.js';
 
 const about =
@@ -61,7 +61,7 @@ async function setUp(t: CsiContext, volume: TestVolume, changesFor: (rpc: Rpc) =
   await t.given(Owner.publish);
   await volume.attach(changesFor('ControllerPublishVolume'));
   await volume.stage(changesFor('NodeStageVolume'));
-  const publication: Publication = await volume.publish(changesFor('NodePublishVolume'));
+  const publication = await volume.publish(changesFor('NodePublishVolume'));
   if (t.node.whyMountsAreHidden) return;
   await publication.mustBeInPlace();
   if (publication.isBlock || !(await t.node.optionsAt(publication.path)).includes('noexec')) return;

@@ -71,11 +71,7 @@ const rulesByType = (['mount', 'block'] as const).flatMap((type): CsiScenario[] 
         const publication = await volume.publish();
         await publication.write('first');
         await t.given('csi/create-volume/repeated', () => t.csi.ok('CreateVolume', volume.request!));
-        if (t.profile.serves('NodeStageVolume'))
-          await t.given('csi/stage/repeated', async () =>
-            t.csi.ok('NodeStageVolume', await volume.stageRequest()),
-          );
-        await t.given('csi/publish/repeated', () => t.csi.ok('NodePublishVolume', publication.request));
+        await volume.setUpAgain(publication, 'when it is repeated');
         await publication.mustHold('first', 'after its calls were repeated');
       },
     }),

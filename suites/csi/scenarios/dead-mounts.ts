@@ -17,9 +17,6 @@ import { localFiles } from '../node/local-files.js';
 import { unmountAll } from '../node/mounts.js';
 import { published } from './teardown.js';
 
-const UNPUBLISHES = 'csi/dead-mount/unpublishes';
-const ON_DEAD_STAGE = 'csi/dead-mount/new-pod';
-
 /** A driver that waits for a busy mount gets it after this long. */
 const HELD_MS = 1000;
 
@@ -109,7 +106,7 @@ async function tearDownBusy(
 
 export const deadMountScenarios: CsiScenario[] = [
   scenario({
-    id: UNPUBLISHES,
+    id: 'csi/dead-mount/unpublishes',
     title: 'NodeUnpublishVolume takes away a mount whose server has died',
     level: 'interop',
     source,
@@ -119,7 +116,7 @@ export const deadMountScenarios: CsiScenario[] = [
     group: 'cannot tear down a dead mount',
     about,
     needs,
-    after: [...MOUNT_STEPS],
+    after: MOUNT_STEPS,
     catches: ['unpublish-stats-dead-mount', 'unpublish-overlooks-dead-mount'],
     async run(t) {
       const publication = await published(t, 'mount');
@@ -189,7 +186,7 @@ export const deadMountScenarios: CsiScenario[] = [
     },
   }),
   scenario({
-    id: ON_DEAD_STAGE,
+    id: 'csi/dead-mount/new-pod',
     title: 'Publishing from a staging mount whose server has died fails, or gives a volume that works',
     level: 'interop',
     source,
@@ -198,7 +195,7 @@ export const deadMountScenarios: CsiScenario[] = [
     advice: 'Check the staging mount before you bind it, and mount it anew or answer with an error.',
     about,
     needs: [advertises('NodeStageVolume'), ...needs],
-    after: [...MOUNT_STEPS],
+    after: MOUNT_STEPS,
     catches: ['publish-binds-dead-stage'],
     async run(t) {
       const volume = await staged(t);
@@ -215,7 +212,7 @@ export const deadMountScenarios: CsiScenario[] = [
     advice: 'Check that the staging path is mounted before you bind it.',
     about: 'A FUSE process may unmount as it ends, and some kubelets skip staging after a reboot.',
     needs: [advertises('NodeStageVolume'), dataPath, sandboxed],
-    after: [...MOUNT_STEPS],
+    after: MOUNT_STEPS,
     catches: ['publish-binds-empty-stage'],
     async run(t) {
       const volume = await staged(t);

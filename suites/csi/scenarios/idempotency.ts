@@ -243,7 +243,7 @@ function raced(entry: Mutation): CsiScenario {
     about:
       'Any of the calls may be refused. The retry after them has to succeed, and to agree with those that did.',
     needs: [advertises(rpc)],
-    after: [...owners],
+    after: owners,
     // A driver that dies of this race would do so in every other, and it has to be known of which.
     phase: rpc === 'CreateVolume' ? 'alone' : 'normal',
     catches: [`${defectPrefix(rpc)}-races`, ...(topic === 'publish' ? ['stacked-publishes-are-wiped'] : [])],

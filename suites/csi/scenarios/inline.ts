@@ -25,14 +25,8 @@ async function published(t: CsiContext, changes?: { readonly: true }): Promise<P
         ? needsOption(`the attributes of an inline volume (--volume-context): ${error.seen}`)
         : error;
     });
-
   await t.given(Owner.inline, () => publication.mustBeInPlace());
   return publication;
-}
-
-async function takeDown(publication: Publication, when: string): Promise<void> {
-  await publication.unpublish(false);
-  await publication.mustBeUnmounted(when);
 }
 
 export const inlineScenarios: CsiScenario[] = [
@@ -62,7 +56,7 @@ export const inlineScenarios: CsiScenario[] = [
     advice: 'Unmount the target, and then delete the volume.',
     needs: [inlineVolumes, dataPath],
     catches: ['inline-stays-mounted'],
-    run: async (t) => takeDown(await published(t), 'after NodeUnpublishVolume'),
+    run: async (t) => (await published(t)).tearDown('after NodeUnpublishVolume'),
   }),
   scenario({
     id: 'csi/inline/publish-repeated',
@@ -98,7 +92,7 @@ export const inlineScenarios: CsiScenario[] = [
     catches: ['inline-is-unknown-once-gone'],
     async run(t) {
       const publication = await published(t);
-      await t.given(UNPUBLISHES, () => takeDown(publication, 'after NodeUnpublishVolume'));
+      await t.given(UNPUBLISHES, () => publication.tearDown('after NodeUnpublishVolume'));
       await t.csi.ok('NodeUnpublishVolume', publication.unpublishRequest, 'when it is repeated');
     },
   }),
@@ -132,7 +126,7 @@ export const inlineScenarios: CsiScenario[] = [
     async run(t) {
       const publication = await published(t);
       await t.csi.restartDriver();
-      await takeDown(publication, 'after a restart and NodeUnpublishVolume');
+      await publication.tearDown('after a restart and NodeUnpublishVolume');
     },
   }),
 ];

@@ -14,7 +14,7 @@ const LISTS_VOLUMES = 'csi/list-volumes/lists';
 const LISTS_SNAPSHOTS = 'csi/list-snapshots/lists';
 
 /** A field that is left out is no disagreement: all but the ID are optional. */
-function mustAgree(volume: TestVolume, found: Volume | undefined, rpc: string): void {
+function mustDescribe(volume: TestVolume, found: Volume | undefined, rpc: string): void {
   check(found?.volumeId === volume.id, `the volume ${volume.id} from ${rpc}`, found?.volumeId || 'none');
   const sizesDiffer =
     found.capacityBytes > 0n && volume.info.capacityBytes > 0n && found.capacityBytes !== volume.size;
@@ -82,7 +82,7 @@ export const listingScenarios: CsiScenario[] = [
     catches: ['list-volumes-has-wrong-size'],
     async run(t) {
       const volume = await t.volumes.shared();
-      await t.eventually(async () => mustAgree(volume, (await entryOf(t, volume)).volume, 'ListVolumes'));
+      await t.eventually(async () => mustDescribe(volume, (await entryOf(t, volume)).volume, 'ListVolumes'));
     },
   }),
   scenario({
@@ -148,7 +148,7 @@ export const listingScenarios: CsiScenario[] = [
     async run(t) {
       const volume = await t.volumes.any();
       await t.eventually(async () =>
-        mustAgree(
+        mustDescribe(
           volume,
           (await t.csi.ok('ControllerGetVolume', { volumeId: volume.id })).volume,
           'ControllerGetVolume',
@@ -190,13 +190,13 @@ export const listingScenarios: CsiScenario[] = [
       const volume = await t.volumes.to('expand');
       await volume.expand();
       const fromGet = async (): Promise<void> =>
-        mustAgree(
+        mustDescribe(
           volume,
           (await t.csi.ok('ControllerGetVolume', { volumeId: volume.id })).volume,
           'ControllerGetVolume',
         );
       const fromList = async (): Promise<void> =>
-        mustAgree(volume, (await entryOf(t, volume)).volume, 'ListVolumes');
+        mustDescribe(volume, (await entryOf(t, volume)).volume, 'ListVolumes');
       if (t.profile.serves('ControllerGetVolume'))
         await t.given('csi/get-volume/agrees', () => t.eventually(fromGet));
       if (t.profile.serves('ListVolumes'))

@@ -5,7 +5,7 @@ import { scenario, type Need } from '../../../harness/model/scenario.js';
 import { csiSpec } from '../../../testbed/sources.js';
 import type { CsiContext, CsiScenario } from '../context.js';
 import { asKubernetes } from '../fixtures/kubernetes.js';
-import { MOUNT_STEPS, Owner } from '../fixtures/owners.js';
+import { MOUNT_STEPS } from '../fixtures/owners.js';
 import type { TestVolume } from '../fixtures/volume.js';
 import { advertises, dataPath, since } from '../needs.js';
 
@@ -76,7 +76,7 @@ export const pathScenarios: CsiScenario[] = [
     consequence: "No pod starts, since a kubelet's paths are longer than that.",
     advice: 'Take paths as long as the system allows.',
     needs: [advertises('NodePublishVolume'), withShortPaths],
-    after: [...MOUNT_STEPS],
+    after: MOUNT_STEPS,
     catches: ['paths-end-at-100-bytes'],
     run: (t) => roundTripBelow(t, ofLength(128)),
   }),
@@ -117,7 +117,7 @@ export const pathScenarios: CsiScenario[] = [
     group: 'cannot take every path that is allowed',
     about: 'The mount table writes a space as \\040, which trips a driver that compares it as it stands.',
     needs: [advertises('NodePublishVolume')],
-    after: [...MOUNT_STEPS],
+    after: MOUNT_STEPS,
     catches: ['unpublish-misreads-spaces'],
     run: (t) => roundTripBelow(t, () => 'my pods/volume 1'),
   }),
@@ -130,7 +130,7 @@ export const pathScenarios: CsiScenario[] = [
     advice: 'Treat a path as bytes.',
     group: 'cannot take every path that is allowed',
     needs: [advertises('NodePublishVolume')],
-    after: [...MOUNT_STEPS],
+    after: MOUNT_STEPS,
     catches: ['paths-must-be-ascii'],
     run: (t) => roundTripBelow(t, () => 'kubernetes.io~csi/données@卷,a=b+c'),
   }),
@@ -142,7 +142,7 @@ export const pathScenarios: CsiScenario[] = [
     consequence: "None of a kubelet's paths starts with another.",
     advice: 'Compare whole paths.',
     needs: [advertises('NodePublishVolume'), dataPath],
-    after: [Owner.mounted, Owner.unmounted],
+    after: MOUNT_STEPS,
     catches: ['unpublish-matches-prefix'],
     async run(t) {
       const longer = await (await t.volumes.any()).publish({ targetPath: await t.node.target('volume-10') });
@@ -164,7 +164,7 @@ export const pathScenarios: CsiScenario[] = [
     advice: 'Resolve a path before you look for it in the mount table.',
     about: 'The mount table then shows other paths than the requests do.',
     needs: [advertises('NodePublishVolume'), dataPath],
-    after: [...MOUNT_STEPS],
+    after: MOUNT_STEPS,
     catches: ['unpublish-misses-symlinked-mount'],
     async run(t) {
       const folder = await t.node.ownFolder();

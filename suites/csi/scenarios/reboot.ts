@@ -10,7 +10,7 @@ import { MOUNT_STEPS, Owner } from '../fixtures/owners.js';
 import type { Publication } from '../fixtures/volume.js';
 import { advertises, dataPath, launched, sandboxed } from '../needs.js';
 import { reboot } from '../node/events.js';
-import { published, tearsDown } from './teardown.js';
+import { published } from './teardown.js';
 
 const RESTARTS = [
   'csi/restart/knows-volumes',
@@ -93,7 +93,7 @@ function comesBack(type: AccessType): CsiScenario {
         );
       await kept.volume.setUpAgain(kept, 'after a reboot');
       await mustHoldItsOwn(t, kept, 'volume 1');
-      await tearsDown(deleted, 'after the teardown that followed a reboot');
+      await deleted.tearDown('after the teardown that followed a reboot');
       mustLeaveDecoys();
       await deleted.volume.detach();
       await deleted.volume.stage({});

@@ -133,10 +133,7 @@ const betweenCalls: CsiScenario[] = [
         const publication = await volume.publish();
         await publication.write('before');
         await t.csi.restartDriver();
-        await publication.unpublish(false);
-        await publication.mustBeUnmounted('after a restart and NodeUnpublishVolume');
-        await volume.unstage(false);
-        await volume.mustBeUnstaged('after a restart and NodeUnstageVolume');
+        await publication.tearDown('after a restart and a teardown');
         await volume.stage({});
         await (
           await volume.publish({})
@@ -171,9 +168,7 @@ const betweenCalls: CsiScenario[] = [
       const before = await count();
       await t.csi.restartDriver();
       const repeat = async (): Promise<void> => {
-        if (volume.stagingPath)
-          await t.csi.ok('NodeStageVolume', await volume.stageRequest(), 'after a restart');
-        await t.csi.ok('NodePublishVolume', publication.request, 'after a restart');
+        await volume.setUpAgain(publication, 'after a restart');
         const after = await count();
         check(after <= before, `${before} mount(s) at the two paths, as before the restart`, after);
       };

@@ -1,5 +1,4 @@
 // Teardown on a node that is no longer as the driver left it.
-
 import { join } from 'node:path/posix';
 import { check, machineLacks, notApplicable } from '../../../harness/model/outcomes.js';
 import { scenario, type Need } from '../../../harness/model/scenario.js';
@@ -25,20 +24,12 @@ export async function published(t: CsiContext, type?: AccessType): Promise<Publi
   return publication;
 }
 
-export async function tearsDown(publication: Publication, when: string): Promise<void> {
-  await publication.unpublish(false);
-  await publication.mustBeUnmounted(when);
-  await publication.volume.unstage(false);
-  await publication.volume.mustBeUnstaged(when);
-}
-
 async function republishedAfterReboot(t: CsiContext): Promise<Publication> {
   const publication = await published(t);
   const { volume } = publication;
   await loseMounts(t, [publication.path, volume.stagingPath]);
   await volume.setUpAgain(publication, 'after its mount vanished');
   await publication.mustBeInPlace('after NodePublishVolume was repeated for a mount that had vanished');
-
   return publication;
 }
 
@@ -53,7 +44,7 @@ export const teardownScenarios: CsiScenario[] = [
     advice: 'Do not take a second entry in the mount table for a second user.',
     about: "That is so when the kubelet's folder is bind-mounted elsewhere, as for a kubelet in a container.",
     needs: [advertises('NodeUnpublishVolume'), dataPath, sandboxed, inOurNamespace],
-    after: [...MOUNT_STEPS],
+    after: MOUNT_STEPS,
     catches: ['unstage-counts-references'],
     async run(t) {
       const folder = await t.node.ownFolder();
@@ -80,12 +71,12 @@ export const teardownScenarios: CsiScenario[] = [
     consequence: 'After a reboot, the old pods stay Terminating.',
     advice: 'Answer OK if nothing is mounted at the path.',
     needs: [advertises('NodeUnpublishVolume'), dataPath, sandboxed],
-    after: [...MOUNT_STEPS],
+    after: MOUNT_STEPS,
     catches: ['unpublish-needs-mount'],
     async run(t) {
       const publication = await published(t);
       await loseMounts(t, [publication.path, publication.volume.stagingPath]);
-      await tearsDown(publication, 'after the teardown of a volume whose mounts had vanished');
+      await publication.tearDown('after the teardown of a volume whose mounts had vanished');
     },
   }),
   scenario({
@@ -102,7 +93,7 @@ export const teardownScenarios: CsiScenario[] = [
       const publication = await published(t);
       await loseMounts(t, [publication.path]);
       await t.node.run(publication.isBlock ? 'rm' : 'rmdir', publication.path);
-      await tearsDown(publication, 'after the teardown of a volume whose target had vanished');
+      await publication.tearDown('after the teardown of a volume whose target had vanished');
     },
   }),
   scenario({
@@ -132,7 +123,7 @@ export const teardownScenarios: CsiScenario[] = [
       const loop = ours[numbers.indexOf(number)];
       if (!loop) throw notApplicable("the device is no loop device over a file in the driver's {dir}");
       await t.node.run('losetup', '--detach', loop.device);
-      await tearsDown(publication, 'after the teardown of a volume whose device had vanished');
+      await publication.tearDown('after the teardown of a volume whose device had vanished');
       await publication.volume.detach();
       await t.csi.ok(
         'DeleteVolume',
@@ -173,7 +164,7 @@ export const teardownScenarios: CsiScenario[] = [
     needs: [advertises('NodeUnpublishVolume'), dataPath, sandboxed],
     after: [...MOUNT_STEPS, AFTER_REBOOT],
     catches: ['publish-records-a-path-twice'],
-    run: async (t) => tearsDown(await republishedAfterReboot(t), 'after the teardown that followed a reboot'),
+    run: async (t) => (await republishedAfterReboot(t)).tearDown('after the teardown that followed a reboot'),
   }),
   scenario({
     id: 'csi/teardown/releases-loop-device',

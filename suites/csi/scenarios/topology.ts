@@ -2,7 +2,6 @@ import { check, needsOption, notApplicable } from '../../../harness/model/outcom
 import { scenario } from '../../../harness/model/scenario.js';
 import { csiSpec } from '../../../testbed/sources.js';
 import type { CsiContext, CsiScenario } from '../context.js';
-
 import type { TestVolume } from '../fixtures/volume.js';
 import { advertises } from '../needs.js';
 
@@ -29,7 +28,7 @@ function mustReach(volume: TestVolume, places: Segments[]): void {
 }
 
 /** The node's topology, and one with the same keys where nothing is. */
-async function places(t: CsiContext): Promise<{ here: Segments; nowhere: Segments }> {
+async function topologies(t: CsiContext): Promise<{ here: Segments; nowhere: Segments }> {
   await t.requireAnswers('NodeGetInfo');
   const here = t.profile.nodeTopology;
   if (!here) throw notApplicable('the node has no topology');
@@ -57,7 +56,7 @@ export const topologyScenarios: CsiScenario[] = [
     needs: [advertises('CreateVolume', TOPOLOGIES)],
     catches: ['create-misplaces-volume'],
     async run(t) {
-      const { here } = await places(t);
+      const { here } = await topologies(t);
       // A driver may insist on a preferred topology too, which Kubernetes always gives.
       const alone = await t.volumes.createUnless(['INVALID_ARGUMENT'], wanting([here]));
       mustReach(alone ?? (await t.volumes.create(wanting([here], [here]))), [here]);
@@ -76,7 +75,7 @@ export const topologyScenarios: CsiScenario[] = [
     needs: [advertises('CreateVolume', TOPOLOGIES)],
     catches: ['create-ignores-requisite'],
     async run(t) {
-      const { nowhere } = await places(t);
+      const { nowhere } = await topologies(t);
       const volume = await t.volumes.createUnless(
         ['RESOURCE_EXHAUSTED', 'INVALID_ARGUMENT'],
         wanting([nowhere], [nowhere]),
@@ -96,7 +95,7 @@ export const topologyScenarios: CsiScenario[] = [
     after: ['csi/topology/requisite'],
     catches: ['create-ignores-preferred', 'create-reads-first-requisite-only'],
     async run(t) {
-      const { here, nowhere } = await places(t);
+      const { here, nowhere } = await topologies(t);
       const other = t.settings.otherTopology ?? nowhere;
       await t.volumes.shared();
       const request = await t.volumes.request(wanting([other, here], [here, other]));
@@ -124,7 +123,7 @@ export const topologyScenarios: CsiScenario[] = [
     needs: [advertises('CreateVolume', TOPOLOGIES)],
     catches: ['create-needs-requisite'],
     async run(t) {
-      const { here } = await places(t);
+      const { here } = await topologies(t);
       await t.volumes.create(wanting([], [here]));
       await t.volumes.create({ accessibilityRequirements: undefined });
     },
@@ -141,7 +140,7 @@ export const topologyScenarios: CsiScenario[] = [
     after: ['csi/create-volume/repeated'],
     catches: ['create-ignores-topology-conflict'],
     async run(t) {
-      const { here, nowhere } = await places(t);
+      const { here, nowhere } = await topologies(t);
       const other = t.settings.otherTopology ?? nowhere;
       const volume = await t.volumes.shared();
       await t.given('csi/topology/requisite', async () => mustReach(volume, [here]));
@@ -171,7 +170,7 @@ export const topologyScenarios: CsiScenario[] = [
     needs: [advertises('GetCapacity', TOPOLOGIES, 'CreateVolume')],
     catches: ['capacity-ignores-topology'],
     async run(t) {
-      const { nowhere } = await places(t);
+      const { nowhere } = await topologies(t);
       const request = await t.volumes.request(wanting([nowhere]));
       if ((await t.csi.call('CreateVolume', request)).code !== 'RESOURCE_EXHAUSTED')
         throw notApplicable('CreateVolume does not say that a made-up topology has no storage');
