@@ -8,19 +8,17 @@ import { passOn, type Interceptor, type Route } from '../../harness/grpc/service
 import { GrpcError } from '../../harness/grpc/status.js';
 import { UsageError } from '../../harness/model/outcomes.js';
 import type { MockChoice } from '../../harness/model/suite.js';
-import { flagName } from '../../harness/options/spec.js';
 import { CSI_METHODS, CSI_RPCS, type Rpc } from '../../harness/protocol/csi.js';
 import { makeFolders } from '../../harness/support/folders.js';
 import { behaviourOf } from '../behaviour.js';
 import { defectDescriptions, defects, variationsFor } from './defects/index.js';
+import { defectPrefix } from './defects/names.js';
 import { transportDefects } from './defects/transport.js';
 import { Disk } from './disk.js';
 import { featuresOf } from './features.js';
 import { guardsOf, type Call, type Layer } from './guards.js';
-import { habits } from './habits.js';
 import { Mock, type Handlers } from './mock.js';
 import { attachmentHandlers } from './services/attachments.js';
-
 import { createVolumeHandlers } from './services/create-volume.js';
 import { groupHandlers } from './services/groups.js';
 import { healthHandlers } from './services/health.js';
@@ -32,6 +30,7 @@ import { snapshotHandlers } from './services/snapshots.js';
 import { stagingHandlers } from './services/staging.js';
 import { volumeHandlers } from './services/volumes.js';
 import { Store } from './store.js';
+import { variationLayers } from './variation-layers.js';
 import { STATIC_VOLUME_IDS, variations, type Variation } from './variations.js';
 
 export interface CsiDriverOptions extends Partial<MockChoice> {
@@ -101,9 +100,9 @@ export async function startCsiDriver(options: CsiDriverOptions): Promise<GrpcSer
   const layers: Layer[] = [
     ...active.flatMap((defect) => defect.layer ?? []),
     ...variationsFor(chosen)
-      .flatMap((name) => habits[name as Variation] ?? [])
+      .flatMap((name) => variationLayers[name as Variation] ?? [])
       .map(({ layer }) => layer!),
-    ...guardsOf(mock, (rpc) => chosen.defects.includes(`${flagName(rpc).slice(1)}-races`)),
+    ...guardsOf(mock, (rpc) => chosen.defects.includes(`${defectPrefix(rpc)}-races`)),
   ];
 
   const routeOf = (rpc: Rpc): Route => ({

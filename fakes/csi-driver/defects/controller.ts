@@ -6,13 +6,11 @@ import {
   ListVolumesResponse_EntrySchema,
   VolumeHealthErrorType,
 } from '../../../harness/protocol/generated/csi_pb.js';
-import { MIB } from '../services/capabilities.js';
+import { MIB, requiredBytesOf } from '../services/capabilities.js';
 import { after, around, before, fails, instead, pretends, recoded, under, type Defects } from './defect.js';
 
-const required = ({ capacityRange }: { capacityRange?: { requiredBytes: bigint } }): number =>
-  Number(capacityRange?.requiredBytes ?? 0);
-
 const firstSizes = new Map<string, number>();
+const everAttached = new Set<string>();
 const everListed = new Set<string>();
 
 export const controllerDefects: Defects = {
@@ -60,9 +58,9 @@ export const controllerDefects: Defects = {
     ['ControllerPublishVolume', 'ControllerUnpublishVolume'],
     'fails to detach a volume that it never attached',
     (request, next, mock) => {
-      if ('readonly' in request) everListed.add(request.volumeId);
+      if ('readonly' in request) everAttached.add(request.volumeId);
       mock.refuse(
-        mock.store.volumes.has(request.volumeId) && !everListed.has(request.volumeId),
+        mock.store.volumes.has(request.volumeId) && !everAttached.has(request.volumeId),
         'NOT_FOUND',
         'the volume is not attached',
       );
@@ -208,7 +206,8 @@ export const controllerDefects: Defects = {
     'ControllerExpandVolume',
     'refuses a size below the present one',
     (request, { store }) =>
-      required(request) > 0 && required(request) < (store.volumes.get(request.volumeId)?.size ?? 0),
+      requiredBytesOf(request) > 0 &&
+      requiredBytesOf(request) < (store.volumes.get(request.volumeId)?.size ?? 0),
     'OUT_OF_RANGE',
   ),
   'expand-needs-capability': fails(

@@ -4,18 +4,18 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { create } from '@bufbuild/protobuf';
 import { AccessMode, type ReceivedRequest } from '../../../harness/protocol/csi.js';
 import { CapacityRangeSchema } from '../../../harness/protocol/generated/csi_pb.js';
-import { isBlock, LARGEST_VOLUME, MIB } from '../services/capabilities.js';
+import { isBlock, LARGEST_VOLUME, MIB, requiredBytesOf } from '../services/capabilities.js';
 import { findByName } from '../store.js';
 import { ZONE_KEY, ZONES } from '../variations.js';
 import { after, around, before, crash, fails, instead, linger, under, type Defects } from './defect.js';
 
 type Create = ReceivedRequest<'CreateVolume'>;
 
-const required = ({ capacityRange }: { capacityRange?: { requiredBytes: bigint } }): number =>
-  Number(capacityRange?.requiredBytes ?? 0);
 const setRange = (request: Pick<Create, 'capacityRange'>, requiredBytes: number): unknown =>
   (request.capacityRange = create(CapacityRangeSchema, { requiredBytes: BigInt(requiredBytes) }));
-const spoiledNames = new Set<string>();
+const takenNames = new Set<string>();
+const lockedNames = new Set<string>();
+const namesUnderWay = new Set<string>();
 const idsByName = new Map<string, string>();
 
 let creating: Promise<unknown> | undefined;
@@ -65,27 +65,27 @@ export const creationDefects: Defects = {
     'CreateVolume',
     'rounds a size down to whole MiB',
     (request) =>
-      required(request) % MIB > 0 &&
+      requiredBytesOf(request) % MIB > 0 &&
       !request.capacityRange?.limitBytes &&
-      setRange(request, required(request) - (required(request) % MIB)),
+      setRange(request, requiredBytesOf(request) - (requiredBytesOf(request) % MIB)),
   ),
   'create-ignores-impossible-range': before(
     'CreateVolume',
     'drops a limit that is below the required size',
     (request) =>
       (request.capacityRange?.limitBytes ?? 0n) > 0n &&
-      required(request) > request.capacityRange!.limitBytes &&
-      setRange(request, required(request)),
+      requiredBytesOf(request) > request.capacityRange!.limitBytes &&
+      setRange(request, requiredBytesOf(request)),
   ),
   'create-accepts-negative-size': before(
     'CreateVolume',
     'takes a negative size for none',
-    (request) => required(request) < 0 && setRange(request, 0),
+    (request) => requiredBytesOf(request) < 0 && setRange(request, 0),
   ),
   'create-caps-size': before(
     'CreateVolume',
     'quietly makes its largest volume when asked for more',
-    (request) => required(request) > LARGEST_VOLUME && setRange(request, LARGEST_VOLUME),
+    (request) => requiredBytesOf(request) > LARGEST_VOLUME && setRange(request, LARGEST_VOLUME),
   ),
   'create-refuses-old-mode': fails(
     'CreateVolume',
@@ -124,12 +124,12 @@ export const creationDefects: Defects = {
     'keeps the name of a volume whose source was missing',
     (request, next, mock) => {
       mock.refuse(
-        spoiledNames.has(request.name) && !request.volumeContentSource,
+        takenNames.has(request.name) && !request.volumeContentSource,
         'ALREADY_EXISTS',
         'the name is taken',
       );
       return next().catch((error: unknown) => {
-        if (request.volumeContentSource) spoiledNames.add(request.name);
+        if (request.volumeContentSource) takenNames.add(request.name);
         throw error;
       });
     },
@@ -146,13 +146,13 @@ export const creationDefects: Defects = {
     'CreateVolume',
     'gives one volume to five or more concurrent creations',
     async ({ name }, next) => {
-      spoiledNames.add(name);
-      if (spoiledNames.size > 4 && creating && name !== creatingName)
-        return creating.finally(() => spoiledNames.delete(name));
+      namesUnderWay.add(name);
+      if (namesUnderWay.size > 4 && creating && name !== creatingName)
+        return creating.finally(() => namesUnderWay.delete(name));
       creatingName = name;
       return (creating = linger()
         .then(next)
-        .finally(() => spoiledNames.delete(name)));
+        .finally(() => namesUnderWay.delete(name)));
     },
   ),
   'cancelled-create-blocks-name': around(
@@ -160,8 +160,8 @@ export const creationDefects: Defects = {
     'keeps a lock on the name of a cancelled creation',
     async ({ name }, next, mock, signal) => {
       await linger(150);
-      if (signal.aborted) spoiledNames.add(name);
-      mock.refuse(spoiledNames.has(name), 'INTERNAL', 'the name is locked');
+      if (signal.aborted) lockedNames.add(name);
+      mock.refuse(lockedNames.has(name), 'INTERNAL', 'the name is locked');
       return next();
     },
   ),

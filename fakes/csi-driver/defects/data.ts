@@ -19,7 +19,7 @@ import { join } from 'node:path';
 import type { Mock } from '../mock.js';
 import { bind, unmount } from '../mounter.js';
 import { findByName, type VolumeRecord } from '../store.js';
-import { after, around, before, fails, linger, ofType, type Defect, type Defects } from './defect.js';
+import { after, around, before, fails, linger, type Defect, type Defects } from './defect.js';
 
 export function wipe(mock: Mock, id: string): void {
   const path = mock.disk.path(id);
@@ -164,7 +164,8 @@ function onCopiedFiles(about: string, spoil: (path: string, stats: Stats) => unk
 }
 
 export const dataDefects: Defects = {
-  ...(Object.assign({}, ...ofType(byType)) as Defects),
+  ...byType(false, 'files'),
+  ...byType(true, 'device'),
   'copy-cuts-large-files': onCopiedFiles(
     'copies only the first MiB of each file',
     (path, stats) => stats.isFile() && truncateSync(path, Math.min(stats.size, 2 ** 20)),
@@ -173,17 +174,23 @@ export const dataDefects: Defects = {
     'leaves symbolic links out of a copy',
     (path, stats) => stats.isSymbolicLink() && rmSync(path),
   ),
-  'copy-splits-hard-links': onCopiedFiles('copies each name of a file as a file of its own', (path, stats) => {
-    if (!stats.isFile() || stats.nlink === 1) return;
-    execFileSync('cp', ['-a', path, `${path}.new`]);
-    renameSync(`${path}.new`, path);
-  }),
+  'copy-splits-hard-links': onCopiedFiles(
+    'copies each name of a file as a file of its own',
+    (path, stats) => {
+      if (!stats.isFile() || stats.nlink === 1) return;
+      execFileSync('cp', ['-a', path, `${path}.new`]);
+      renameSync(`${path}.new`, path);
+    },
+  ),
   'repeated-copy-trips-on-link': fails(
     'CreateVolume',
     'copies again for a repeated request, and fails on a symbolic link that is there already',
     ({ name }, { store, disk }) => {
       const copy = findByName(store.volumes, name);
-      const entries = copy?.source && !copy.block ? readdirSync(disk.path(copy.id), { recursive: true, withFileTypes: true }) : [];
+      const entries =
+        copy?.source && !copy.block
+          ? readdirSync(disk.path(copy.id), { recursive: true, withFileTypes: true })
+          : [];
       return entries.some((entry) => entry.isSymbolicLink());
     },
   ),

@@ -110,8 +110,3 @@ export function crash(): never {
 
 /** Long enough for concurrent calls to meet, and for a kill to land, on a busy machine too. */
 export const linger = (ms = 40): Promise<void> => pause(ms);
-
-export const ofType = <Outcome>(make: (block: boolean, what: 'device' | 'files') => Outcome): Outcome[] => [
-  make(false, 'files'),
-  make(true, 'device'),
-];

@@ -1,8 +1,8 @@
 // Defects of what the driver says about itself, and of every reply.
-import { writeFileSync } from 'node:fs';
-import { socketFileOf } from '../../../harness/grpc/endpoint.js';
-import { Socket } from 'node:net';
 import { subscribe } from 'node:diagnostics_channel';
+import { writeFileSync } from 'node:fs';
+import { Socket } from 'node:net';
+import { socketFileOf } from '../../../harness/grpc/endpoint.js';
 import { GrpcError } from '../../../harness/grpc/status.js';
 import {
   ControllerCapability,

@@ -2,7 +2,6 @@
 import { subscribe } from 'node:diagnostics_channel';
 import { mkdirSync } from 'node:fs';
 import { Socket } from 'node:net';
-
 import { AccessMode, NodeCapability } from '../../../harness/protocol/csi.js';
 import type { Mock } from '../mock.js';
 import { bind, isMounted, unmount } from '../mounter.js';

@@ -43,6 +43,9 @@ export function rangeOf(range?: CapacityRange): SizeRange {
   return { least: Number(range?.requiredBytes ?? 0), most: Number(range?.limitBytes ?? 0) || Infinity };
 }
 
+export const requiredBytesOf = ({ capacityRange }: { capacityRange?: CapacityRange }): number =>
+  rangeOf(capacityRange).least;
+
 /** Up to the next size that the backend can make. */
 export function roundUp(mock: Mock, size: number): number {
   const unit = mock.is('sized-filesystem') ? 24 * MIB : MIB;

@@ -1,13 +1,14 @@
-import { VolumeHealthErrorType } from '../../../harness/protocol/generated/csi_pb.js';
+import type { MessageInitShape } from '@bufbuild/protobuf';
+import {
+  VolumeHealthErrorType,
+  type VolumeHealthSchema,
+} from '../../../harness/protocol/generated/csi_pb.js';
 import type { Handlers } from '../mock.js';
+import type { VolumeRecord } from '../store.js';
 import { pageOf } from './paging.js';
 
 /** Volumes have one copy here, which the mock calls degraded so that its lists have entries. */
-const healthOf = ({
-  id,
-}: {
-  id: string;
-}): { volumeId: string; healthStatuses: { status: VolumeHealthErrorType; reason: string }[] } => ({
+const healthOf = ({ id }: VolumeRecord): MessageInitShape<typeof VolumeHealthSchema> => ({
   volumeId: id,
   healthStatuses: [{ status: VolumeHealthErrorType.DEGRADED, reason: 'SingleReplica' }],
 });

@@ -2,11 +2,10 @@ import { truncateSync } from 'node:fs';
 import { NodeCapability } from '../../../harness/protocol/csi.js';
 import type { BuiltInDefect } from '../defects/built-in.js';
 import type { Handlers, Mock } from '../mock.js';
+import { ZONE_KEY, ZONES } from '../variations.js';
 import { LARGEST_VOLUME, MIB, rangeOf, roundUp, supports } from './capabilities.js';
 import { volumeMessage, volumeStatus } from './messages.js';
 import { pageOf } from './paging.js';
-
-import { ZONE_KEY, ZONES } from '../variations.js';
 
 export function checkMutableParameters(
   mock: Mock,

@@ -3,7 +3,6 @@ import { GrpcError } from '../../harness/grpc/status.js';
 import { CSI_RPCS } from '../../harness/protocol/csi.js';
 import { mountsAt } from '../../harness/sandbox/mount-table.js';
 import { after, around, before, fails, instead, type Defect } from './defects/defect.js';
-
 import { dig } from './required-fields.js';
 import { findByName } from './store.js';
 import type { Variation } from './variations.js';
@@ -15,7 +14,7 @@ const IN_USE_MS = 50;
 const detachedAt = new Map<string, number>();
 const callsUnderWay = new Set<object>();
 
-export const habits: Partial<Record<Variation, Defect[]>> = {
+export const variationLayers: Partial<Record<Variation, Defect[]>> = {
   'inline-only': [
     before('NodePublishVolume', 'makes the volume', async ({ volumeId, targetPath }, mock) => {
       if (volumeId.startsWith('csi-') && targetPath) await mock.addVolume(volumeId);
