@@ -177,7 +177,7 @@ export const attachScenarios: CsiScenario[] = [
     title: 'published_node_ids names the node of an attached volume',
     source: csiSpec('ListVolumes', 1560),
     impact: 'misreport',
-    consequence: 'The attacher takes the volume for detached, and attaches it again every minute.',
+    consequence: 'The attacher thinks that the volume is detached, and attaches it again every minute.',
     advice: 'Fill in published_node_ids, or stop advertising LIST_VOLUMES_PUBLISHED_NODES.',
     needs: [advertises('ControllerPublishVolume', 'controller LIST_VOLUMES_PUBLISHED_NODES')],
     catches: ['lists-omit-published-nodes'],
@@ -209,7 +209,8 @@ export const attachScenarios: CsiScenario[] = [
     title: 'Detaching a volume that was never attached is OK',
     source: csiSpec('ControllerUnpublishVolume', 1402),
     impact: 'outage',
-    consequence: 'After an attach that failed, the VolumeAttachment never goes and the pod cannot move.',
+    consequence:
+      'After an attach that failed, the VolumeAttachment is never removed and the pod cannot move.',
     advice: 'Answer OK if the volume is not attached to that node.',
     needs: [advertises('ControllerUnpublishVolume')],
     after: [Owner.detach, 'csi/detach/repeated'],

@@ -74,7 +74,7 @@ async function setUp(t: CsiContext, volume: TestVolume, changesFor: (rpc: Rpc) =
 export const awkwardScenarios: CsiScenario[] = [
   scenario({
     id: 'csi/awkward/secrets',
-    title: 'A secret with commas, quotes, spaces and dollar signs works as any other',
+    title: 'A secret with commas, quotes, spaces and dollar signs works like any other',
     level: 'interop',
     source: csiSpec('Secrets Requirements'),
     impact: 'outage',

@@ -161,7 +161,7 @@ export const capabilityScenarios: CsiScenario[] = [
   }),
   scenario({
     id: 'csi/validate/unsupported-capability',
-    title: 'An access mode that the driver cannot know is not confirmed, alone or beside a good one',
+    title: 'An access mode that CSI does not define is not confirmed, alone or beside a good one',
     source: csiSpec('ValidateVolumeCapabilities', 1447),
     impact: 'spec-only',
     consequence: 'Kubernetes never makes this call.',
@@ -190,7 +190,8 @@ export const capabilityScenarios: CsiScenario[] = [
   }),
   scenario({
     id: ONLY_USABLE,
-    title: 'A volume that is confirmed for the other access type can be published as that',
+    title:
+      'A volume that is confirmed for another access type than it was created with can be published with that type',
     source: csiSpec('ValidateVolumeCapabilities', 1447),
     impact: 'spec-only',
     consequence: 'Kubernetes never makes this call.',

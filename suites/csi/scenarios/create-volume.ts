@@ -83,7 +83,7 @@ export const createVolumeScenarios: CsiScenario[] = [
     source: csiSpec('CreateVolume', 1266),
     impact: 'spec-only',
     consequence: 'The provisioner sets no limit.',
-    advice: 'Refuse a range that holds no size.',
+    advice: 'Refuse a range whose limit_bytes is below its required_bytes.',
     group: 'ignores limit_bytes',
     needs: [advertises('CreateVolume')],
     catches: ['create-ignores-impossible-range'],
@@ -142,7 +142,7 @@ export const createVolumeScenarios: CsiScenario[] = [
   }),
   scenario({
     id: 'csi/create-volume/unsupported-capability',
-    title: 'An access mode that the driver cannot know is refused',
+    title: 'An access mode that CSI does not define is refused',
     source: csiSpec('CreateVolume', 841),
     impact: 'spec-only',
     consequence: 'Kubernetes sends only access modes that the specification defines.',
@@ -185,11 +185,11 @@ export const createVolumeScenarios: CsiScenario[] = [
   }),
   scenario({
     id: 'csi/create-volume/single-node-writer-stays',
-    title: 'A driver with the newer single-node modes still takes SINGLE_NODE_WRITER',
+    title: 'A driver with the newer single-node modes still accepts SINGLE_NODE_WRITER',
     source: csiSpec('NodePublishVolume', 2486),
     impact: 'spec-only',
     consequence: 'Current sidecars use the newer modes with a driver that has them.',
-    advice: 'Go on taking SINGLE_NODE_WRITER.',
+    advice: 'Keep accepting SINGLE_NODE_WRITER.',
     needs: [advertises('CreateVolume', 'controller SINGLE_NODE_MULTI_WRITER')],
     catches: ['create-refuses-old-mode'],
     async run({ volumes }) {
@@ -198,7 +198,8 @@ export const createVolumeScenarios: CsiScenario[] = [
   }),
   scenario({
     id: 'csi/create-volume/compatible-repeat',
-    title: 'An existing name with another range that the volume is in gives that volume',
+    title:
+      'An existing name with another capacity range gives the existing volume if its size fits that range',
     source: csiSpec('CreateVolume', 778),
     impact: 'spec-only',
     consequence: 'The provisioner repeats a request as it was.',

@@ -59,7 +59,7 @@ const rulesByType = (['mount', 'block'] as const).flatMap((type): CsiScenario[] 
     }),
     scenario({
       id: `${topic}/survives-repeats`,
-      title: `Repeating each step for a ${type} volume leaves its data`,
+      title: `Repeating each set-up call for a ${type} volume leaves its data`,
       source: csiSpec('Timeouts', 491),
       impact: 'data-loss',
       consequence: "A kubelet that restarts repeats its calls, and a running pod's data is gone.",

@@ -107,12 +107,13 @@ async function tearDownBusy(
 export const deadMountScenarios: CsiScenario[] = [
   scenario({
     id: 'csi/dead-mount/unpublishes',
-    title: 'NodeUnpublishVolume takes away a mount whose server has died',
+    title: 'NodeUnpublishVolume removes a mount whose server has died',
     level: 'interop',
     source,
     impact: 'outage',
     consequence: 'Once its mount has died, a pod stays Terminating until someone unmounts it by hand.',
-    advice: 'Take ENOTCONN, ESTALE and EIO from a look at the path for a mount, and unmount it.',
+    advice:
+      'If stat on the path fails with ENOTCONN, ESTALE or EIO, treat the path as mounted and unmount it.',
     group: 'cannot tear down a dead mount',
     about,
     needs,
@@ -127,12 +128,13 @@ export const deadMountScenarios: CsiScenario[] = [
   }),
   scenario({
     id: 'csi/dead-mount/unstages',
-    title: 'NodeUnstageVolume takes away a mount whose server has died, and the volume then works again',
+    title: 'NodeUnstageVolume removes a mount whose server has died, and the volume then works again',
     level: 'interop',
     source,
     impact: 'outage',
     consequence: 'Once its mount has died, a volume is never detached, and its pod cannot start anywhere.',
-    advice: 'Take ENOTCONN, ESTALE and EIO from a look at the path for a mount, and unmount it.',
+    advice:
+      'If stat on the path fails with ENOTCONN, ESTALE or EIO, treat the path as mounted and unmount it.',
     group: 'cannot tear down a dead mount',
     about,
     needs: [advertises('NodeUnstageVolume'), ...needs],
@@ -157,7 +159,7 @@ export const deadMountScenarios: CsiScenario[] = [
     source,
     impact: 'outage',
     consequence: "The kubelet repeats its calls, and the pod's volume stays dead.",
-    advice: 'Look whether a mount works and not only whether it is there, and mount it anew if it does not.',
+    advice: 'Check whether a mount works and not only whether it is there, and mount it anew if it does not.',
     about: `${about} An error only warns, since a teardown can still mend the volume.`,
     needs,
     after: [
@@ -227,7 +229,7 @@ export const deadMountScenarios: CsiScenario[] = [
     level: 'interop',
     source,
     impact: 'misreport',
-    consequence: 'The kubelet takes a dead volume for healthy, so nobody is told why its pod fails.',
+    consequence: 'The kubelet thinks that a dead volume is healthy, so nobody is told why its pod fails.',
     advice: 'Look at the mount in NodeGetVolumeStats, and report an abnormal condition or an error.',
     about,
     needs: [advertises('NodeGetVolumeStats'), ...needs],

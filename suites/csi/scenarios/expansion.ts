@@ -33,7 +33,7 @@ async function expandedOnController(t: CsiContext): Promise<Publication> {
 const controllerRules: CsiScenario[] = [
   scenario({
     id: ONLINE,
-    title: 'With ONLINE, a volume that is in use is expanded',
+    title: 'With ONLINE expansion, a volume that is in use is expanded',
     source: csiSpec('GetPluginCapabilities', 663),
     impact: 'outage',
     consequence: 'A claim that is in use never gets its new size.',
@@ -54,7 +54,7 @@ const controllerRules: CsiScenario[] = [
   }),
   scenario({
     id: 'csi/expand/offline-only',
-    title: 'With only OFFLINE, an attached volume is FAILED_PRECONDITION',
+    title: 'With only OFFLINE expansion, expanding an attached volume is FAILED_PRECONDITION',
     source: csiSpec('ControllerExpandVolume', 2280),
     impact: 'misreport',
     consequence: 'A claim in use shows its new size, although the driver says that it cannot grow it then.',
@@ -117,7 +117,7 @@ const controllerRules: CsiScenario[] = [
   }),
   scenario({
     id: 'csi/expand/at-most-limit',
-    title: 'Expansion does not pass the limit',
+    title: 'Expansion does not exceed limit_bytes',
     source: csiSpec('ControllerExpandVolume', 2281),
     impact: 'spec-only',
     consequence: 'The resizer sets no limit.',
@@ -175,7 +175,7 @@ const controllerRules: CsiScenario[] = [
     source: csiSpec('ControllerExpandVolume', 2259),
     impact: 'spec-only',
     consequence: 'The resizer always sends the capability.',
-    advice: 'Do without the capability if there is none.',
+    advice: 'Do not require volume_capability.',
     group: 'insists on an optional field',
     needs: [advertises('ControllerExpandVolume')],
     after: [Owner.expand],
@@ -199,7 +199,7 @@ const nodeRules: CsiScenario[] = [
     source: csiSpec('NodeExpandVolume', 2885),
     impact: 'spec-only',
     consequence: 'The kubelet always sends these fields.',
-    advice: 'Do without the optional fields if they are missing.',
+    advice: 'Do not require the optional fields.',
     group: 'insists on an optional field',
     needs: [advertises('NodeExpandVolume')],
     catches: ['node-expand-needs-capacity'],
@@ -219,7 +219,7 @@ const nodeRules: CsiScenario[] = [
     source: csiSpec('NodeExpandVolume', 2862),
     impact: 'spec-only',
     consequence: "The kubelet expands at the pod's path, after publishing.",
-    advice: 'Take the staging path as volume_path too.',
+    advice: 'Accept the staging path as volume_path too.',
     needs: [advertises('NodeExpandVolume', 'NodeStageVolume')],
     after: [Owner.nodeExpand],
     catches: ['node-expand-needs-publication'],
@@ -241,7 +241,7 @@ const nodeRules: CsiScenario[] = [
     source: csiSpec('NodeExpandVolume', 2934),
     impact: 'spec-only',
     consequence: 'The kubelet sets no limit.',
-    advice: 'Refuse a range that holds no size.',
+    advice: 'Refuse a range whose limit_bytes is below its required_bytes.',
     group: 'ignores limit_bytes',
     needs: [advertises('NodeExpandVolume')],
     catches: ['node-expand-accepts-any-range'],
@@ -315,11 +315,11 @@ const dataRules = (['mount', 'block'] as const).flatMap((type): CsiScenario[] =>
 
 const retried: CsiScenario = scenario({
   id: 'csi/expand/retry-asks-for-node',
-  title: 'A volume gets its new size also if only the reply to a repeated ControllerExpandVolume is acted on',
+  title: 'A volume gets its new size even if the reply to the first ControllerExpandVolume is lost',
   source: csiSpec('ControllerExpandVolume', 2267),
   impact: 'misreport',
   consequence: 'After a lost reply, the claim shows its new size and the file system is as small as before.',
-  advice: 'Set node_expansion_required also if the volume is large enough already.',
+  advice: 'Set node_expansion_required even if the volume is large enough already.',
   about:
     'The first reply may be lost. The second may leave out node_expansion_required only if the volume grows without it.',
   needs: [advertises('ControllerExpandVolume', 'NodeExpandVolume'), dataPath],

@@ -126,7 +126,8 @@ export const fileScenarios: CsiScenario[] = [
 
   scenario({
     id: 'csi/block/contents-are-left-alone',
-    title: 'A block volume with a partition table or a file system on it is set up and expanded as any other',
+    title:
+      'A block volume with a partition table or a file system on it is set up and expanded like any other',
     level: 'interop',
     source: kubernetesDocs(
       'Raw block volumes',

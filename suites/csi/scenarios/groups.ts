@@ -99,7 +99,7 @@ function refusesMismatch(
 export const groupScenarios: CsiScenario[] = [
   scenario({
     id: 'csi/create-group/conflicting-sources',
-    title: 'The name of a group with other volumes is ALREADY_EXISTS',
+    title: 'An existing group name with other source volumes is ALREADY_EXISTS',
     source: csiSpec('CreateVolumeGroupSnapshot', 3080),
     impact: 'spec-only',
     consequence: 'The sources of a VolumeGroupSnapshot are fixed once it is bound.',
@@ -164,7 +164,7 @@ export const groupScenarios: CsiScenario[] = [
   }),
   scenario({
     id: HOLDS_DATA,
-    title: "Each member restores its own volume's data",
+    title: "Each snapshot of a group restores its own volume's data",
     source: csiSpec('CreateVolumeGroupSnapshot', 2999),
     impact: 'data-loss',
     consequence: 'A claim that is restored from a group has the wrong data.',
@@ -185,11 +185,12 @@ export const groupScenarios: CsiScenario[] = [
   }),
   scenario({
     id: 'csi/create-group/write-order',
-    title: 'The members are of one moment in a stream of writes, or the group is refused',
+    title:
+      'The snapshots of a group show the same moment although the volumes are being written, or the group is refused',
     source: csiSpec('CreateVolumeGroupSnapshot', 2986),
     impact: 'data-loss',
-    consequence: 'An application that is restored from a group finds volumes of different moments.',
-    advice: 'Freeze all volumes while you cut, or refuse volumes that are in use.',
+    consequence: 'An application that is restored from a group finds volumes from different points in time.',
+    advice: 'Freeze all volumes while you take the snapshots, or refuse volumes that are in use.',
     about:
       'It writes a rising counter to two volumes in turn during the call, and compares the restored counters.',
     needs: [advertises('CreateVolumeGroupSnapshot'), dataPath],
@@ -307,11 +308,11 @@ export const groupScenarios: CsiScenario[] = [
   scenario({
     id: 'csi/delete-snapshot/group-member',
     title:
-      'A member that names its group is deleted or is INVALID_ARGUMENT, and one that does not is deleted',
+      'DeleteSnapshot deletes a member of a group, or answers INVALID_ARGUMENT if the member has a group_snapshot_id',
     source: csiSpec('DeleteSnapshot', 2077),
     impact: 'spec-only',
     consequence: "Kubernetes deletes a group's members only with the group.",
-    advice: 'Answer INVALID_ARGUMENT for a member that cannot go alone.',
+    advice: 'Answer INVALID_ARGUMENT for a member that cannot be deleted without its group.',
     needs: [advertises('DeleteSnapshot', 'CreateVolumeGroupSnapshot')],
     after: [Owner.deleteSnapshot],
     catches: ['member-delete-has-wrong-code'],

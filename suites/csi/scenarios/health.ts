@@ -62,11 +62,11 @@ export const healthScenarios: CsiScenario[] = [
 
   scenario({
     id: 'csi/list-health/lists',
-    title: 'The list has a volume whose own health is adverse',
+    title: 'ControllerListVolumeHealth lists a volume that is reported as unhealthy',
     source: csiSpec('ControllerListVolumeHealth', '1.13'),
     impact: 'spec-only',
     consequence: 'Kubernetes 1.34 does not make this call.',
-    advice: 'List every volume whose health is adverse.',
+    advice: 'List every volume that is not healthy.',
     needs: [advertises('ControllerListVolumeHealth', 'ControllerGetVolumeHealth')],
     phase: 'alone',
     catches: ['health-list-is-empty'],
@@ -111,7 +111,7 @@ export const healthScenarios: CsiScenario[] = [
   }),
   scenario({
     id: 'csi/node-health/sound-volume-is-accessible',
-    title: 'A volume that takes data is not called INACCESSIBLE',
+    title: 'A volume that can be written is not reported as INACCESSIBLE',
     source: csiSpec('NodeGetVolumeHealth', '1.13'),
     impact: 'spec-only',
     consequence: 'Kubernetes 1.34 does not make this call.',

@@ -190,8 +190,8 @@ function repeated(entry: Mutation): CsiScenario {
     source: csiSpec(rpc, line),
     impact: 'outage',
     consequence:
-      'Kubernetes repeats calls with no fault at all, and then the volume is stuck, or is there twice.',
-    advice: `Look whether ${rpc} is already done, and then answer as the first time.`,
+      'Kubernetes repeats calls even when nothing went wrong, and the volume then gets stuck or exists twice.',
+    advice: `Check whether ${rpc} is already done, and then answer as you did the first time.`,
     needs: [advertises(rpc)],
     catches: [`${defectPrefix(rpc)}-fails-when-repeated`, ...catchesRepeat],
     async run(t) {
@@ -232,7 +232,7 @@ function raced(entry: Mutation): CsiScenario {
   const { topic, rpc, owners, mounts } = entry;
   return scenario({
     id: `csi/${topic}/raced`,
-    title: `${RACERS} equal ${rpc} calls at once have the outcome of one`,
+    title: `${RACERS} identical ${rpc} calls at once have the same effect as a single one`,
     level: 'should',
     source: csiSpec('Concurrency', 458),
     impact: rpc.startsWith('Create') || mounts?.[1] ? 'leak' : 'outage',

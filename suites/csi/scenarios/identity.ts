@@ -21,7 +21,7 @@ function answers(rpc: Question, before: Question[], catches: string[]): CsiScena
     source: csiSpec(rpc),
     impact: 'outage',
     consequence:
-      'No sidecar and no kubelet gets past its first questions, so no volume of the driver can be used.',
+      'The sidecars and the kubelet give up at their first calls, so no volume of the driver can be used.',
     advice: 'Answer this call with OK, and fill in its required fields.',
     after: before.map((question) => QUESTIONS[question]),
     phase: 'first',
@@ -62,7 +62,7 @@ export const identityScenarios: CsiScenario[] = [
 
   scenario({
     id: 'csi/identity/probe',
-    title: 'Probe answers, and calls a plugin that is not healthy FAILED_PRECONDITION',
+    title: 'Probe answers OK, or FAILED_PRECONDITION if the plugin is not healthy',
     source: csiSpec('Probe', 714),
     impact: 'outage',
     consequence: 'The sidecars exit at their start, and the liveness probe restarts the driver.',
@@ -181,7 +181,7 @@ export const identityScenarios: CsiScenario[] = [
     level: 'should',
     source: csiSpec('GetPluginCapabilities'),
     impact: 'spec-only',
-    consequence: 'Kubernetes passes over a capability that it does not know.',
+    consequence: 'Kubernetes ignores a capability that it does not know.',
     advice: 'Leave UNKNOWN out of the list.',
     about: 'A capability of a later version, which kubeproof does not know, is fine.',
     catches: ['capability-is-unknown'],

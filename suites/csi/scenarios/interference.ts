@@ -91,7 +91,7 @@ async function deleteOneOfTwo(t: CsiContext): Promise<void> {
 
 const neighbours: CsiScenario = scenario({
   id: 'csi/delete-volume/leaves-its-neighbour',
-  title: 'Deleting a volume leaves another of the same class and namespace whole',
+  title: 'Deleting a volume does not harm another of the same class and namespace',
   source: csiSpec('DeleteVolume', 1272),
   impact: 'data-loss',
   consequence: 'Deleting one claim destroys the data of others.',

@@ -82,7 +82,8 @@ const OVERLAPS = [
 export const lateScenarios: CsiScenario[] = [
   scenario({
     id: 'csi/timeouts/cancelled-create',
-    title: 'After a CreateVolume that the caller gave up on, the retry gives the one volume, and that stays',
+    title:
+      'After a CreateVolume that the caller gave up on, the retry gives a volume that is neither duplicated nor deleted later',
     source,
     impact: 'data-loss',
     consequence: 'After a creation that took over 10 s, the volume is deleted under its claim.',
@@ -122,7 +123,7 @@ export const lateScenarios: CsiScenario[] = [
   scenario({
     id: 'csi/timeouts/cancelled-snapshot',
     title:
-      'After a CreateSnapshot that the caller gave up on, the retry gives the one snapshot, and that stays',
+      'After a CreateSnapshot that the caller gave up on, the retry gives a snapshot that is neither duplicated nor deleted later',
     source,
     impact: 'data-loss',
     consequence: 'After a snapshot that took over a minute, a VolumeSnapshot is ready and its data is gone.',

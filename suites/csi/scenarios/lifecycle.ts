@@ -59,7 +59,7 @@ export const lifecycleScenarios: CsiScenario[] = [
 
   scenario({
     id: Owner.delete,
-    title: 'DeleteVolume takes a volume that is not in use',
+    title: 'DeleteVolume succeeds for a volume that is not in use',
     source: csiSpec('DeleteVolume', 1271),
     impact: 'leak',
     consequence: 'The volume of each deleted claim stays on the backend, and its PersistentVolume stays too.',
@@ -116,7 +116,7 @@ export const lifecycleScenarios: CsiScenario[] = [
 
   scenario({
     id: Owner.otherType,
-    title: 'A volume of the other access type is made, or is INVALID_ARGUMENT',
+    title: 'Both mount and block volumes are made, or the unsupported kind is INVALID_ARGUMENT',
     source: csiSpec('CreateVolume', 833),
     impact: 'spec-only',
     consequence: 'A claim with that volume mode stays Pending whichever error it gets.',
@@ -150,7 +150,7 @@ export const lifecycleScenarios: CsiScenario[] = [
 
   scenario({
     id: Owner.detach,
-    title: 'ControllerUnpublishVolume takes an attached volume',
+    title: 'ControllerUnpublishVolume succeeds for an attached volume',
     source: csiSpec('ControllerUnpublishVolume', 1393),
     impact: 'outage',
     consequence: 'The volume stays attached, so its pod cannot move and its claim cannot be deleted.',
@@ -171,7 +171,8 @@ export const lifecycleScenarios: CsiScenario[] = [
     title: 'A detached volume is no longer in use',
     source: csiSpec('ControllerUnpublishVolume', 1413),
     impact: 'outage',
-    consequence: 'The backend still takes the volume for attached, so it can neither move nor be deleted.',
+    consequence:
+      'The backend still thinks that the volume is attached, so it can neither move nor be deleted.',
     advice: 'Answer OK only once the attachment is gone.',
     needs: [advertises('ControllerUnpublishVolume', 'DeleteVolume')],
     after: [Owner.detach, Owner.delete],
@@ -203,7 +204,7 @@ export const lifecycleScenarios: CsiScenario[] = [
 
   scenario({
     id: Owner.unstage,
-    title: 'NodeUnstageVolume takes a staged volume',
+    title: 'NodeUnstageVolume succeeds for a staged volume',
     source: csiSpec('NodeUnstageVolume', 2393),
     impact: 'outage',
     consequence: 'The volume is never detached, so its pod cannot start on another node.',
@@ -271,7 +272,7 @@ export const lifecycleScenarios: CsiScenario[] = [
     level: 'should',
     source: csiSpec('NodePublishVolume', 2457),
     impact: 'leak',
-    consequence: 'A mount stays behind the pod, unless every teardown unmounts until none is left.',
+    consequence: 'A mount is left after the pod has gone, unless every teardown unmounts until none is left.',
     advice: 'Mount at the target path once.',
     needs: [advertises('NodePublishVolume'), dataPath],
     after: [Owner.mounted],
@@ -287,7 +288,7 @@ export const lifecycleScenarios: CsiScenario[] = [
 
   scenario({
     id: Owner.unpublish,
-    title: 'NodeUnpublishVolume takes a published volume',
+    title: 'NodeUnpublishVolume succeeds for a published volume',
     source: csiSpec('NodeUnpublishVolume', 2575),
     impact: 'outage',
     consequence: 'Each pod with such a volume stays Terminating.',
@@ -346,7 +347,7 @@ export const lifecycleScenarios: CsiScenario[] = [
   ...(['mount', 'block'] as const).map((type) =>
     scenario({
       id: Owner.kept(type),
-      title: `A ${type} volume takes data, and has it after unpublish, unstage, detach and their reverse`,
+      title: `A ${type} volume keeps its data when it is unpublished, unstaged and detached, and then set up again`,
       source: csiSpec('NodePublishVolume', 2532),
       impact: 'data-loss',
       consequence: 'A pod that is restarted or moved finds its data gone.',

@@ -91,7 +91,7 @@ export const listingScenarios: CsiScenario[] = [
     level: 'should',
     source: csiSpec('ListVolumes', 1533),
     impact: 'spec-only',
-    consequence: 'Kubernetes passes over a listed volume that has no PersistentVolume.',
+    consequence: 'Kubernetes ignores a listed volume that has no PersistentVolume.',
     advice: 'Take a deleted volume out of the list.',
     needs: [advertises('ListVolumes', 'DeleteVolume')],
     after: [Owner.deleted],
@@ -177,7 +177,7 @@ export const listingScenarios: CsiScenario[] = [
 
   scenario({
     id: 'csi/expand/shows-in-lists',
-    title: 'List and Get give the size after expansion',
+    title: 'ListVolumes and ControllerGetVolume give the new size after expansion',
     level: 'should',
     source: csiSpec('ControllerGetVolume', 1619),
     impact: 'spec-only',
@@ -262,7 +262,7 @@ export const listingScenarios: CsiScenario[] = [
   }),
   scenario({
     id: 'csi/list-snapshots/by-id',
-    title: 'A filter by snapshot gives just that snapshot',
+    title: 'ListSnapshots with a snapshot_id gives just that snapshot',
     source: csiSpec('ListSnapshots', 2115),
     impact: 'misreport',
     consequence: "The snapshotter takes the first entry, and shows another snapshot's state and size.",
@@ -276,7 +276,7 @@ export const listingScenarios: CsiScenario[] = [
   }),
   scenario({
     id: 'csi/list-snapshots/by-volume',
-    title: "A filter by volume gives that volume's snapshot, and no other's",
+    title: "ListSnapshots with a source_volume_id gives that volume's snapshot, and no other's",
     source: csiSpec('ListSnapshots', 2111),
     impact: 'spec-only',
     consequence: 'Kubernetes filters snapshots only by their ID.',
@@ -291,7 +291,7 @@ export const listingScenarios: CsiScenario[] = [
   }),
   scenario({
     id: 'csi/list-snapshots/all-of-a-volume',
-    title: 'A filter by volume gives all snapshots of that volume',
+    title: 'ListSnapshots with a source_volume_id gives all snapshots of that volume',
     source: csiSpec('ListSnapshots', 2085),
     impact: 'spec-only',
     consequence: 'Kubernetes filters snapshots only by their ID.',
@@ -307,7 +307,7 @@ export const listingScenarios: CsiScenario[] = [
   }),
   scenario({
     id: 'csi/list-snapshots/by-both',
-    title: 'Both filters together give only what meets both',
+    title: 'ListSnapshots with both filters gives only what matches both',
     level: 'should',
     source: csiSpec('ListSnapshots', 2085),
     impact: 'spec-only',
@@ -347,7 +347,7 @@ export const listingScenarios: CsiScenario[] = [
   }),
   scenario({
     id: 'csi/get-snapshot/before-ready',
-    title: 'GetSnapshot knows a snapshot as soon as that is cut',
+    title: 'GetSnapshot knows a snapshot as soon as CreateSnapshot has answered, even if it is not ready',
     source: csiSpec('GetSnapshot', 2165),
     impact: 'spec-only',
     consequence: 'Kubernetes asks again after an error.',

@@ -117,11 +117,12 @@ function rulesOf(topic: string, rpc: MetadataRpc): CsiScenario[] {
     scenario({
       id: `csi/${topic}/well-formed`,
       title:
-        'Block ranges rise without overlap, in one style and within max_results, and come with the capacity',
+        'Block ranges ascend without overlap, keep one block_metadata_type and max_results, and come with the capacity',
       source: csiSpec('Metadata Format'),
       impact: 'data-loss',
       consequence: 'A backup program that trusts the order and the sizes copies the wrong blocks.',
-      advice: 'Send the ranges in rising order, in one style, and at most max_results in a message.',
+      advice:
+        'Send the ranges in ascending order, with one block_metadata_type, and at most max_results in a message.',
       needs: [advertises(rpc, 'CreateSnapshot'), dataPath],
       catches: [`${prefix}-is-out-of-order`, `${prefix}-ignores-max-results`],
       async run(t) {
@@ -158,7 +159,7 @@ function rulesOf(topic: string, rpc: MetadataRpc): CsiScenario[] {
     }),
     scenario({
       id: `csi/${topic}/starting-offset`,
-      title: 'From a starting_offset it gives no range that ends before, and all that end after',
+      title: 'With a starting_offset, all ranges that end after it are given, and no others',
       source: csiSpec('Metadata Format'),
       impact: 'data-loss',
       consequence: 'A backup that goes on after a broken stream leaves out blocks, or never ends.',
@@ -203,7 +204,7 @@ function rulesOf(topic: string, rpc: MetadataRpc): CsiScenario[] {
     }),
     scenario({
       id: `csi/${topic}/negative-max-results`,
-      title: 'A negative max_results is refused, or is taken for none',
+      title: 'A negative max_results is refused, or is treated as no limit',
       source: csiSpec(`${rpc} Errors`),
       impact: 'spec-only',
       consequence: 'A backup program asks for no negative number of results.',

@@ -16,7 +16,7 @@ export const modifyScenarios: CsiScenario[] = [
     source: csiSpec('CreateVolume', 781),
     impact: 'outage',
     consequence: 'A claim with a VolumeAttributesClass stays Pending.',
-    advice: 'Take mutable_parameters in CreateVolume too.',
+    advice: 'Accept mutable_parameters in CreateVolume too.',
     needs: [advertises('CreateVolume', 'ControllerModifyVolume')],
     catches: ['create-refuses-mutable-parameters'],
     async run({ volumes, given }) {

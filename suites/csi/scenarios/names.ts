@@ -45,11 +45,11 @@ function rules(
   return KINDS.map(([kind, what, examples]) =>
     scenario({
       id: `${topic}/name-${kind}`,
-      title: `Names ${what} each make a ${noun} of their own, and find it again`,
+      title: `Names ${what} each make a ${noun} of their own, and a repeated request finds it`,
       source: csiSpec(rpc, noun === 'volume' ? 817 : 1944),
       impact: 'spec-only',
-      consequence: 'Kubernetes makes each name of a prefix and a UID.',
-      advice: 'Keep any guard against such names, and store the volume under an escaped or hashed form.',
+      consequence: 'Kubernetes never sends such names: it builds each name from a prefix and a UID.',
+      advice: 'Accept such a name, and escape or hash it before you use it in a path or a command.',
       group: 'cannot take every name that is allowed',
       needs: [advertises(rpc)],
       // An odd name can wreck a driver's books.
@@ -100,7 +100,7 @@ export const nameScenarios: CsiScenario[] = [
     title: 'Volumes with nearly equal names do not share their data',
     source: csiSpec('CreateVolume', 1031),
     impact: 'spec-only',
-    consequence: 'Kubernetes makes each name of a prefix and a UID.',
+    consequence: 'Kubernetes never sends such names: it builds each name from a prefix and a UID.',
     advice: 'Derive the place of the data from the whole name.',
     about: 'A driver may give each an ID of its own, and still derive one folder or device from both names.',
     needs: [advertises('CreateVolume'), dataPath],

@@ -25,10 +25,10 @@ export const optionalCallScenarios: CsiScenario[] = [
 
   scenario({
     id: Owner.deleteSnapshot,
-    title: 'DeleteSnapshot takes a snapshot',
+    title: 'DeleteSnapshot succeeds for a snapshot that exists',
     source: csiSpec('DeleteSnapshot', 2043),
     impact: 'leak',
-    consequence: 'A deleted VolumeSnapshot never goes, and its data stays on the backend.',
+    consequence: 'A deleted VolumeSnapshot never disappears, and its data stays on the backend.',
     advice: 'Delete the snapshot, and answer OK.',
     needs: [advertises('DeleteSnapshot')],
     after: [Owner.snapshot],
@@ -88,7 +88,7 @@ export const optionalCallScenarios: CsiScenario[] = [
 
   scenario({
     id: Owner.nodeExpand,
-    title: 'NodeExpandVolume takes a published volume, and reports no less than was asked for',
+    title: 'NodeExpandVolume succeeds for a published volume, and reports no less than was asked for',
     source: csiSpec('NodeExpandVolume', 2852),
     impact: 'outage',
     consequence: 'A resize never ends, and a new pod with the claim does not start.',
@@ -106,7 +106,7 @@ export const optionalCallScenarios: CsiScenario[] = [
 
   scenario({
     id: Owner.modify,
-    title: 'ControllerModifyVolume takes valid parameters',
+    title: 'ControllerModifyVolume accepts valid parameters',
     source: csiSpec('ControllerModifyVolume', 1672),
     impact: 'outage',
     consequence: 'A claim never gets its new VolumeAttributesClass.',
@@ -148,10 +148,10 @@ export const optionalCallScenarios: CsiScenario[] = [
 
   scenario({
     id: Owner.deleteGroup,
-    title: 'DeleteVolumeGroupSnapshot takes a group snapshot',
+    title: 'DeleteVolumeGroupSnapshot succeeds for a group snapshot that exists',
     source: csiSpec('DeleteVolumeGroupSnapshot', 3086),
     impact: 'leak',
-    consequence: 'A deleted VolumeGroupSnapshot never goes, and its data stays on the backend.',
+    consequence: 'A deleted VolumeGroupSnapshot never disappears, and its data stays on the backend.',
     advice: 'Delete the group with its snapshots, and answer OK.',
     needs: [advertises('DeleteVolumeGroupSnapshot')],
     after: [Owner.group],

@@ -152,13 +152,13 @@ export const outageScenarios: CsiScenario[] = [
   scenario({
     id: RETRIES,
     title:
-      "After an outage, the retry of each of the controller's calls succeeds, and an OK from before is true",
+      'After an outage, the retry of each controller call succeeds, and each call that answered OK during it has taken effect',
     level: 'interop',
     source: csiSpec('Timeouts', 491),
     impact: 'outage',
     consequence: 'Claims that were made, attached or deleted during an outage stay stuck after it.',
     advice:
-      'Release locks on every error, connect again, and never take an error of the backend for "not found".',
+      'Release locks on every error, connect again, and never treat an error of the backend as "not found".',
     needs: [outages, advertises('CreateVolume')],
     after: [
       Owner.deleted,
@@ -181,7 +181,7 @@ export const outageScenarios: CsiScenario[] = [
   keepsData('block'),
   scenario({
     id: 'csi/outage/starts-meanwhile',
-    title: 'A driver that starts during an outage works after it, or ends so that it is started again',
+    title: 'A driver that starts during an outage works after it, or exits so that it is started again',
     level: 'interop',
     source: csiSpec('Probe'),
     impact: 'outage',

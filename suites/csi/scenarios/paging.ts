@@ -155,7 +155,7 @@ function rulesOf(list: List): CsiScenario[] {
     }),
     scenario({
       id: `csi/${topic}/odd-tokens`,
-      title: `${rpc} answers OK or ABORTED to numbers as tokens`,
+      title: `${rpc} answers OK or ABORTED to a number as its starting_token`,
       source,
       impact: 'spec-only',
       consequence: 'The sidecars send only tokens that the driver gave them.',

@@ -38,7 +38,7 @@ export const idleConnection: CsiScenario = scenario({
   },
   impact: 'outage',
   consequence: 'The sidecars exit whenever they lose their connection, and claims wait while they restart.',
-  advice: 'Set no idle limit and no greatest age for connections.',
+  advice: 'Set no maximum idle time and no maximum age for connections.',
   about: 'It watches for 2 s (--timeout divided by 15), so a longer idle limit goes unnoticed.',
   catches: ['closes-idle-connections'],
   async run(t) {
@@ -74,7 +74,7 @@ export const protocolScenarios: CsiScenario[] = [
     title: 'The driver serves a new connection after the old one was dropped',
     source: csiSpec('Operational Recommendations', 3523),
     impact: 'outage',
-    consequence: 'The kubelet makes a connection for each call, so the driver ends after the first.',
+    consequence: 'The kubelet makes a connection for each call, so the driver exits after the first.',
     advice: 'Go on serving when a client leaves.',
     phase: 'last',
     catches: ['exits-when-connection-ends'],

@@ -46,7 +46,7 @@ function comesBack(type: AccessType): CsiScenario {
     impact: 'outage',
     consequence: 'After a reboot of the node, its pods do not start or stay Terminating.',
     advice:
-      'Find each device and mount anew by what it belongs to, and remember no device number or process.',
+      'Look up each device and mount by its volume every time, and store no device number or process ID.',
     about:
       "The driver's processes, its mounts and its loop devices go, and each device number is given to a copy of another " +
       'volume. One pod then comes back, and the other has been deleted meanwhile.',

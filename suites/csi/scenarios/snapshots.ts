@@ -36,7 +36,7 @@ export const snapshotScenarios: CsiScenario[] = [
   }),
   scenario({
     id: 'csi/create-snapshot/conflicting-source',
-    title: 'The name of a snapshot with another volume is ALREADY_EXISTS',
+    title: 'An existing snapshot name with another source volume is ALREADY_EXISTS',
     source: csiSpec('CreateSnapshot', 2036),
     impact: 'spec-only',
     consequence: 'The source of a VolumeSnapshot cannot change.',

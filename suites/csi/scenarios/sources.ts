@@ -95,7 +95,7 @@ function replyRules(way: Way, noun: string): CsiScenario[] {
       impact: 'outage',
       consequence:
         'The provisioner repeats a copy that takes over 10 s, and then deletes it or waits for ever.',
-      advice: 'Store the source with the volume, and answer a repeat as the first time.',
+      advice: 'Store the source with the volume, and answer a repeat as you did the first time.',
       needs: [advertises('CreateVolume', NEEDED[way])],
       catches: [`${way}-fails-when-repeated`, `repeated-${way}-omits-source`, 'repeated-copy-trips-on-link'],
       async run(t) {
@@ -226,7 +226,7 @@ function dataRules(way: Way, noun: string, type: AccessType): CsiScenario[] {
     }),
     scenario({
       id: `${topic}/${way}-is-independent`,
-      title: `A ${type} volume made from a ${noun} is written, used and deleted apart from its source`,
+      title: `A ${type} volume made from a ${noun} can be written and deleted with no effect on its source`,
       level: 'interop',
       source: cloning,
       impact: 'data-loss',

@@ -66,7 +66,7 @@ export const statsScenarios: CsiScenario[] = [
     source: volumeMetrics,
     impact: 'misreport',
     consequence: 'The metrics of a block claim show a wrong capacity, or none.',
-    advice: 'Report the size of the device, and not that of the file system which has its node.',
+    advice: 'Report the size of the device, and not that of the file system which holds the device file.',
     needs: [advertises('NodeGetVolumeStats', 'node GET_VOLUME_STATS'), dataPath],
     after: [REPORTS],
     catches: ['stats-measure-the-device-node'],
@@ -145,7 +145,7 @@ export const statsScenarios: CsiScenario[] = [
   }),
   scenario({
     id: 'csi/stats/sound-volume-is-normal',
-    title: 'A volume that was just published and takes data is not called abnormal',
+    title: 'A volume that was just published and can be written is not reported as abnormal',
     level: 'interop',
     source: csiDocs('Volume health monitoring', 'volume-health-monitor'),
     impact: 'misreport',

@@ -14,7 +14,7 @@ const NO_SUCH_CALL: DescMethod = { ...CSI_METHODS.Probe, name: 'NoSuchCall' };
 
 export const stockClient: CsiScenario = scenario({
   id: 'csi/grpc/stock-client',
-  title: 'A stock gRPC client gets the same statuses as our own',
+  title: 'A standard gRPC library can call the driver, and gets the same statuses as the client of kubeproof',
   level: 'interop',
   source: {
     title: 'gRPC over HTTP2, Responses',

@@ -41,7 +41,7 @@ export const teardownScenarios: CsiScenario[] = [
     source: csiSpec('NodeUnpublishVolume'),
     impact: 'outage',
     consequence: 'Where the kubelet runs in a container, volumes are never unstaged and pods cannot move.',
-    advice: 'Do not take a second entry in the mount table for a second user.',
+    advice: 'Do not assume that a second entry in the mount table means that the volume is still in use.',
     about: "That is so when the kubelet's folder is bind-mounted elsewhere, as for a kubelet in a container.",
     needs: [advertises('NodeUnpublishVolume'), dataPath, sandboxed, inOurNamespace],
     after: MOUNT_STEPS,

@@ -114,7 +114,7 @@ export const topologyScenarios: CsiScenario[] = [
   }),
   scenario({
     id: 'csi/topology/optional',
-    title: 'The requirement may be left out, or have only a preferred topology',
+    title: 'The accessibility requirements may be left out, or have only a preferred topology',
     level: 'should',
     source: csiSpec('CreateVolume', 870),
     impact: 'spec-only',

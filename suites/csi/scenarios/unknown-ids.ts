@@ -192,10 +192,10 @@ export const unknownIdScenarios: CsiScenario[] = [
 
   scenario({
     id: 'csi/list-snapshots/unknown-snapshot',
-    title: 'A filter for a snapshot that does not exist gives an empty list',
+    title: 'ListSnapshots with a filter for a snapshot that does not exist gives an empty list',
     source: csiSpec('ListSnapshots', 2085),
     impact: 'spec-only',
-    consequence: 'The snapshotter takes an error and an empty list alike.',
+    consequence: 'The snapshotter treats an error and an empty list alike.',
     advice: 'Answer OK with no entries.',
     group: 'has a wrong answer for an ID that it does not know',
     about: FORM,
@@ -205,7 +205,7 @@ export const unknownIdScenarios: CsiScenario[] = [
   }),
   scenario({
     id: 'csi/list-snapshots/unknown-volume',
-    title: 'A filter for a volume that does not exist gives an empty list',
+    title: 'ListSnapshots with a filter for a volume that does not exist gives an empty list',
     source: csiSpec('ListSnapshots', 2085),
     impact: 'spec-only',
     consequence: 'Kubernetes filters snapshots only by their ID.',
