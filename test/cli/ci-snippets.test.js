@@ -7,7 +7,7 @@ import { parse } from 'yaml';
 import { built, scratch } from '../support/cli.js';
 
 const page = readFileSync(built('../docs/ci.md'), 'utf8');
-const [, github, gitlab] = [...page.matchAll(/^```yaml\n([^]*?)^```/gm)].map(([, text]) => parse(text));
+const [github, gitlab] = [...page.matchAll(/^```yaml\n([^]*?)^```/gm)].map(([, text]) => parse(text));
 const scripts = {
   GitHub: Object.values(github.jobs).map(({ steps }) => steps.map(({ run = '' }) => run)),
   GitLab: [gitlab.conformance.script, gitlab.verdict.script],

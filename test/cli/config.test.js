@@ -142,8 +142,8 @@ void test('the schema and the reader agree on every key, with values of every ki
   assert.ok(configs.some(isRead) && !configs.every(isRead));
 });
 
-void test('the config file of docs/options.md is valid to both', (t) => {
-  const [, example] = /^```yaml\n([^]*?)^```/m.exec(readFileSync(built('../docs/options.md'), 'utf8'));
+void test('the config file of docs/config-file.md is valid to both', (t) => {
+  const [, example] = /^```yaml\n([^]*?)^```/m.exec(readFileSync(built('../docs/config-file.md'), 'utf8'));
   assert.ok(validate(parse(example)), JSON.stringify(validate.errors));
   assert.ok(reader(t)(example).targets.length > 1);
 });

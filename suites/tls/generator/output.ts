@@ -1,4 +1,4 @@
-// Finds each member's certificate among whatever a generator wrote. docs/tls.md has the rules.
+// Finds each member's certificate among whatever a generator wrote. docs/tls-generators.md has the rules.
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { createAuthority, issue } from '../../../fakes/certificate-authority/authority.js';

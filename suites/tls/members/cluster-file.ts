@@ -1,4 +1,4 @@
-// kubeproof's own description of a cluster. docs/tls.md has the format.
+// kubeproof's own description of a cluster. docs/tls-etcd.md has the format.
 import { dirname, isAbsolute, join } from 'node:path';
 import { isWildcardIp } from '../../../harness/address.js';
 import type { DataDocument } from '../../../harness/input/data-file.js';
