@@ -3,19 +3,11 @@
 import { closeSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { OutageRequest } from '../model/suite.js';
+import { runIfKilled } from '../process/guard.js';
 import { describeExit, spawnGroup } from '../process/launch.js';
 import { TIMED_OUT, within } from '../support/wait.js';
 
 const COMMAND_MS = 120_000;
-
-/** Has `command` run if this process dies before it calls what this gives. */
-export async function runIfKilled(command: string[]): Promise<() => void> {
-  const guard = await spawnGroup(
-    ['/bin/sh', '-c', 'read -r _; exec "$@"', 'kubeproof-guard', ...command],
-    ['pipe', 'ignore', 'ignore'],
-  );
-  return () => void guard.kill();
-}
 
 export class Outages {
   #open?: { mend: string; endGuard(): void };

@@ -119,12 +119,13 @@ export async function runScenario<Context>(
     const causes = [owner, details.cause].filter((cause) => cause !== undefined);
     const excusedBy = [...new Set([...involved, ...scenario.after])].filter((id) => id !== owner);
     const own = evidence();
+    const level = details.level ?? scenario.level;
     return {
       ...base,
-      level: details.level ?? scenario.level,
+      level,
       ...costOf(violation, scenario, owner === undefined ? scenario : run.scenarioOf(owner)),
       status:
-        details.warning || ((details.level ?? scenario.level) === 'should' && !owner && !details.fatal)
+        details.warning || (level === 'should' && !owner && !details.fatal)
           ? 'warn'
           : 'fail',
       message: owner ? `Its set-up broke the rule of ${owner}. ${violation.message}` : violation.message,

@@ -114,6 +114,7 @@ export async function runTarget(request: TargetRequest, services: RunServices): 
   const addResult = ({ rerunOptions, basic, ...raw }: Result): void => {
     if (basic) basics.add(raw.id);
     const own = options.shard && !isListed(raw.id) ? blockedFromElsewhere(raw, results, isListed) : raw;
+    // A list may have thousands of entries, and `isListed` has compiled them once.
     const { result: marked, listed, stale } = lookUp(own, isListed(own.id) ? knownFailures : []);
     problems.push(...stale);
     const strict = options.strict || strictImpacts.some((impact) => impact === own.impact);

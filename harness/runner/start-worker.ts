@@ -1,13 +1,14 @@
 import { existsSync } from 'node:fs';
 import { CannotRun, machineLacks, messageOf, Skip } from '../model/outcomes.js';
 import type { SandboxRequest } from '../model/suite.js';
+import { runIfKilled } from '../process/guard.js';
 import { describeExit, spawnGroup } from '../process/launch.js';
 import { nodeCommand, withheldVariables } from '../process/node-script.js';
 import { findProgram, pathWithSystemTools } from '../process/run-command.js';
 import { findSandbox, type Sandbox } from '../sandbox/namespaces.js';
 import { WORKER_MARK } from '../sandbox/strays.js';
 import type { FromWorker, Job, ToWorker } from './job.js';
-import { Outages, runIfKilled } from './outage.js';
+import { Outages } from './outage.js';
 
 /** `soft` asks for clean-up. `hard` gives up on it. */
 export interface Interruption {

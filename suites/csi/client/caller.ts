@@ -272,12 +272,13 @@ export class Caller {
   async attempt<Name extends Rpc>(
     rpc: Name,
     request: Request<Name>,
-    options: Partial<CallOptions> = {},
+    { onSend, ...options }: Partial<CallOptions> & { onSend?: () => void } = {},
   ): Promise<AnswerTo<Name> | undefined> {
     const { supervisor, audit } = this.shared;
     await supervisor.settle();
     const [exchange, record] = await this.#admit(rpc, request);
     exchange.sent = true;
+    onSend?.();
     const cancelled = { broken: 'dropped', message: 'cancelled by the caller' } as const;
     const reply = await supervisor.driver
       .send(rpc, exchange.request, { timeoutMs: this.#timeoutMs, ...options })

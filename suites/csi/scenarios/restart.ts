@@ -24,13 +24,14 @@ async function killDuring<Name extends Rpc>(
   const start = performance.now();
   await rehearsal();
   const delayMs = (performance.now() - start) * share;
-  // Or the kill would hit the deletion of a spare volume.
-  if (rpc === 'CreateVolume') await t.shared.room.forVolume(t.csi.tenant, () => {});
-  const killAt = performance.now() + delayMs;
-  const state = { answered: false };
-  const call = t.csi.attempt(rpc, request).then(() => (state.answered = true));
+  let killAt = Infinity;
+  // The call may first have to wait for room.
+  const onSend = (): void => void (killAt = performance.now() + delayMs);
+  const call = t.csi.attempt(rpc, request, { onSend });
+  const killNow = (): void => void (killAt = 0);
+  call.then(killNow, killNow);
   // Timers are too coarse for calls that take a millisecond.
-  while (!state.answered && performance.now() < killAt) await nextTurn();
+  while (performance.now() < killAt) await nextTurn();
   await Promise.all([call, t.csi.restartDriver()]);
 }
 
