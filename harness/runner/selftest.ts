@@ -44,6 +44,7 @@ function judgeDefect(defect: string, catchers: string[], named: string[], outcom
   const cascade = outcome.results.filter((result) => isAlarm(result) && !named.includes(result.id));
   const faults = [
     ...problemsOf(outcome),
+    ...catchers.filter((id) => !own.some((result) => result.id === id)).map((id) => `did not run: ${id}`),
     ...missed.map((result) => `should have failed: ${describe(result)}`),
     ...cascade.map((result) => `does not name this defect: ${describe(result)}`),
   ];
