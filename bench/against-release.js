@@ -72,4 +72,6 @@ console.log(`installed: ${megabytes.toFixed(1)} MB`);
 if (megabytes >= MOST_MB) process.exitCode = 1;
 await compare('--help', ['--help'], 41);
 await compareSanity();
-await compare('kubeproof run', ['run'], 3);
+// Only the scenarios that the other build has too.
+const theirs = JSON.parse(await kubeproof(['list', '--json'], resolve(other, 'dist/cli/main.js')));
+await compare('kubeproof run', ['run', `--only=${theirs.map(({ id }) => id).join()}`], 3);
