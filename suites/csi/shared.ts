@@ -47,6 +47,8 @@ export interface Shared extends NodeView {
   learnt: {
     lentVolumesAreReadOnly?: true;
     volumesInterfere?: true;
+    /** Whether the driver's file system did not fit into the size that the run began with. */
+    neededMoreRoom?: Promise<boolean>;
     /** The request for a copy, and the reply, for a scenario that only reads those. */
     copies?: Partial<Record<'restore' | 'clone', Pick<Spare, 'request' | 'info'>>>;
     /** The changes that a volume has taken. */

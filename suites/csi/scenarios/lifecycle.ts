@@ -1,38 +1,13 @@
 // The plain path of a volume, one step a scenario. All other scenarios build on these.
-import { check, notApplicable, Skip, Violation } from '../../../harness/model/outcomes.js';
+import { check, notApplicable, Violation } from '../../../harness/model/outcomes.js';
 import { scenario } from '../../../harness/model/scenario.js';
 import { csiSpec } from '../../../testbed/sources.js';
 import type { CsiContext, CsiScenario } from '../context.js';
 import { otherType } from '../fixtures/capability.js';
-import { GIB } from '../fixtures/defaults.js';
 import { listVolumeIds } from '../fixtures/listing.js';
 import { Owner } from '../fixtures/owners.js';
 import { DETACHED_WHILE_MOUNTED } from '../fixtures/volume.js';
 import { advertises, dataPath } from '../needs.js';
-
-/** Some file systems do not fit into the small size that we start with. That is no fault of the driver. */
-async function withRoomIfNeeded(t: CsiContext, attempt: () => Promise<unknown>): Promise<void> {
-  try {
-    await attempt();
-  } catch (error) {
-    const defaults = await t.shared.defaults?.found.catch(() => undefined);
-    if (
-      !(error instanceof Violation) ||
-      error.details.fatal ||
-      t.settings.size ||
-      !defaults ||
-      defaults.size >= GIB
-    )
-      throw error;
-
-    const small = defaults.size;
-    defaults.size = GIB;
-    await attempt().catch((again: unknown) => {
-      defaults.size = small;
-      throw again instanceof Violation || again instanceof Skip ? error : again;
-    });
-  }
-}
 
 export const lifecycleScenarios: CsiScenario[] = [
   scenario({
@@ -199,7 +174,7 @@ export const lifecycleScenarios: CsiScenario[] = [
     phase: 'first',
     basic: true,
     catches: ['stage-fails'],
-    run: (t) => withRoomIfNeeded(t, async () => (await t.volumes.any()).stage()),
+    run: async ({ volumes }) => (await volumes.any()).stage(),
   }),
 
   scenario({
@@ -250,7 +225,9 @@ export const lifecycleScenarios: CsiScenario[] = [
     phase: 'first',
     basic: true,
     catches: ['publish-fails', 'publish-needs-existing-target'],
-    run: (t) => withRoomIfNeeded(t, async () => (await t.volumes.any()).publish()),
+    async run({ volumes }) {
+      await (await volumes.any()).publish();
+    },
   }),
   scenario({
     id: Owner.mounted,
