@@ -19,13 +19,13 @@ export function isMounted(path: string): boolean {
   return !canMount || mountsAt(path).length > 0;
 }
 
-/** Whether the mount at the path has lost its server. */
-export function isDead(path: string): boolean {
+/** Whether the mount at the path has lost its server or its disk. */
+export function isDead(path: string, symptoms = /^(ENOTCONN|ESTALE|EIO)$/): boolean {
   try {
     statfsSync(path);
     return false;
   } catch (error) {
-    return errnoOf(error) === 'ENOTCONN';
+    return symptoms.test(errnoOf(error) ?? '');
   }
 }
 

@@ -1,4 +1,5 @@
 // The ways out of a scenario or a suite. Any other error is kubeproof's own fault.
+import { constants } from 'node:os';
 import { withoutPrivateKeys } from '../secrets/private-keys.js';
 import type { Cost, Finding, Level, OptionChanges, SkipReason, Step } from './result.js';
 
@@ -87,6 +88,16 @@ export function messageOf(error: unknown): string {
 }
 
 /** The `code` of a system error, such as ENOENT. */
+/** Node has no name for some errors of file systems, such as ESTALE. */
+export const withErrnoNames = (text: string): string =>
+  text.replace(
+    /Unknown system error -(\d+)(?:: Unknown system error -\1)?/g,
+    (all, number: string) =>
+      Object.entries(constants.errno).find(([, errno]) => errno === Number(number))?.[0] ?? all,
+  );
+
 export function errnoOf(error: unknown): string | undefined {
-  return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
+  return error instanceof Error && 'code' in error && typeof error.code === 'string'
+    ? withErrnoNames(error.code)
+    : undefined;
 }

@@ -15,7 +15,7 @@ export function featuresOf(profile: Profile, settings: CsiSettings): Feature[] {
     [
       'Mounting',
       profile.serves('NodePublishVolume'),
-      'stage/* unstage/* publish/* unpublish/* paths/* teardown/* dead-mount/* reboot/volumes-come-back data/survives-teardown data/survives-unpublish data/survives-repeats data/volumes-are-apart data/starts-empty restart/undoes-mounts crash/during-publish',
+      'stage/* unstage/* publish/* unpublish/* paths/* teardown/* dead-mount/* hung-mount/* reboot/volumes-come-back data/survives-teardown data/survives-unpublish data/survives-repeats data/volumes-are-apart data/starts-empty restart/undoes-mounts crash/during-stage crash/during-publish',
     ],
     ['Raw block volumes', profile.serves('NodePublishVolume'), 'block/* restart/undoes-block-volume'],
     ['Inline volumes', hasInlineVolumes(settings), 'inline/*'],

@@ -14,6 +14,7 @@ import { Skip } from '../../harness/model/outcomes.js';
 import type { Mock } from '../../harness/model/suite.js';
 import { mockFlags, nodeCommand } from '../../harness/process/node-script.js';
 import { findSandbox } from '../../harness/sandbox/namespaces.js';
+import { quoteCommand } from '../../harness/support/shell-words.js';
 import type { CsiSettings } from './options.js';
 
 const MOCK_DRIVER = new URL('../../fakes/csi-driver/main.js', import.meta.url);
@@ -53,11 +54,14 @@ export const mock: Mock<CsiSettings> = {
   async settings(choice, scratch) {
     const chosen = variationsFor(choice);
     const split = chosen.includes('split-endpoints') ? ['--controller-endpoint={controller-endpoint}'] : [];
+    const container = await containerFor(chosen);
+    const commandFor = (defects: string[]): string[] => [
+      ...container,
+      ...nodeCommand(MOCK_DRIVER, '--state={dir}', ...split, ...mockFlags({ ...choice, defects })),
+    ];
     return {
-      command: [
-        ...(await containerFor(chosen)),
-        ...nodeCommand(MOCK_DRIVER, '--state={dir}', ...split, ...mockFlags(choice)),
-      ],
+      command: commandFor(choice.defects),
+      upgradeFrom: quoteCommand(commandFor(choice.defects.filter((name) => !name.endsWith('this-release')))),
       size: chosen.includes('large-file-system') ? undefined : 4 * 2 ** 20,
       journal: join(scratch, 'journal'),
       breakBackend: ': > {dir}/outage',

@@ -47,6 +47,7 @@ import { stockClient } from './scenarios/stock-client.js';
 import { teardownScenarios } from './scenarios/teardown.js';
 import { topologyScenarios } from './scenarios/topology.js';
 import { unknownIdScenarios } from './scenarios/unknown-ids.js';
+import { upgradeScenarios } from './scenarios/upgrade.js';
 import { openSession } from './session.js';
 
 const driver: Mode<CsiSettings, CsiContext> = {
@@ -103,6 +104,7 @@ const driver: Mode<CsiSettings, CsiContext> = {
     restartScenarios,
     outageScenarios,
     rebootScenarios,
+    upgradeScenarios,
     everyReplyScenarios,
   ].flat(),
   profiles: {

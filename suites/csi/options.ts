@@ -75,6 +75,10 @@ export const options = {
   noSandbox: flag("launch the driver in the host's own namespaces"),
   freshRoot: flag('give each start of the driver fresh copy-on-write files, as a new container has'),
   keep: repeatable(path('DIR', 'with --fresh-root, a folder that lasts, as a hostPath does')),
+  upgradeFrom: text(
+    'COMMAND',
+    'launches an earlier release of the driver, whose volumes this one has to take over',
+  ),
   breakBackend: text('COMMAND', 'a shell command that makes the backend unreachable or unreadable'),
   mendBackend: text('COMMAND', 'a shell command that ends that outage'),
 

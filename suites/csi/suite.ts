@@ -4,6 +4,7 @@ import { Skip, UsageError } from '../../harness/model/outcomes.js';
 import type { Suite } from '../../harness/model/suite.js';
 import { flagName } from '../../harness/options/spec.js';
 import { checkPlaceholders } from '../../harness/process/placeholders.js';
+import { secretsInCommand } from '../../harness/secrets/parts.js';
 import { splitCommand } from '../../harness/support/shell-words.js';
 import { deploymentOptions, findClusterPrograms, planDeployment } from '../../testbed/cluster/options.js';
 import { planExploration } from './explore/plan.js';
@@ -49,13 +50,19 @@ function checkDeployment(settings: CsiOptions): void {
 }
 
 function checkUsage(settings: CsiOptions): void {
-  const { command, endpoint, controllerEndpoint, size, expandSize, nodeExec, manifests } = settings;
+  const { command, endpoint, controllerEndpoint, size, expandSize, nodeExec, manifests, upgradeFrom } =
+    settings;
   checkDeployment(settings);
   if (command.length === 0 && !endpoint && !controllerEndpoint && !manifests) {
     throw new UsageError('name a driver: --endpoint ADDR for a running one, or -- COMMAND… to launch one');
   }
   for (const address of [endpoint, controllerEndpoint]) if (address) parseEndpoint(address);
-  checkPlaceholders(command, ['endpoint', 'socket', 'controller-endpoint', 'dir']);
+  const earlier = splitCommand(upgradeFrom ?? '');
+  if (upgradeFrom !== undefined && (command.length === 0 || earlier.length === 0))
+    throw new UsageError(
+      '--upgrade-from needs a command, and a driver that kubeproof launches (-- COMMAND…)',
+    );
+  checkPlaceholders([...command, ...earlier], ['endpoint', 'socket', 'controller-endpoint', 'dir']);
   if (size && expandSize && expandSize <= size) throw new UsageError('--expand-size must be above --size');
   if (nodeExec !== undefined && splitCommand(nodeExec).length === 0)
     throw new UsageError('--node-exec is empty');
@@ -117,6 +124,7 @@ export const suite: Suite<typeof options> = {
           Object.values(byCall ?? {}).flatMap((map) => Object.values(map)),
         ),
         ...secretsIn(inputs.mountFlags),
+        ...secretsInCommand(splitCommand(settings.upgradeFrom ?? '')),
         ...(deployment?.secrets ?? []),
       ],
       settings: { inputs, fsType: settings.fsType ?? inputs.fsType, ...exploration, ...deployment?.settings },

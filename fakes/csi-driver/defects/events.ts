@@ -1,5 +1,6 @@
-// Defects that only an event of a node's life shows: a dead mount, a new container, a reboot, an outage.
+// Defects that only an event of a node's life shows: a dead mount, a new container, a reboot, an outage, an upgrade.
 import { execFileSync, spawn } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -67,6 +68,26 @@ const deadMounts: Defects = {
     'NodePublishVolume',
     'cannot publish over a dead mount',
     ({ targetPath }) => isDead(targetPath),
+  ),
+  'unpublish-stats-stale-mount': fails(
+    'NodeUnpublishVolume',
+    'cannot stat a stale target',
+    ({ targetPath }) => isDead(targetPath, /ESTALE/),
+  ),
+  'unstage-stats-failed-disk': fails(
+    'NodeUnstageVolume',
+    'cannot stat a staging path whose disk has failed',
+    ({ stagingTargetPath }) => isDead(stagingTargetPath, /EIO/),
+  ),
+  'publish-trusts-stale-mount': pretends(
+    'NodePublishVolume',
+    'takes a stale mount for published',
+    ({ targetPath }) => isDead(targetPath, /ESTALE/),
+  ),
+  'stats-block-all-calls': before(
+    'NodeGetVolumeStats',
+    'lets no other call through while it looks at a mount',
+    ({ volumePath }) => isDead(volumePath),
   ),
   'publish-binds-dead-stage': bindsStage('binds a staging mount that has died', isDead),
   'publish-binds-empty-stage': bindsStage(
@@ -234,6 +255,47 @@ const outages: Defects = {
   },
 };
 
+function keepsFirstSecrets(rpc: 'CreateVolume' | 'NodeStageVolume'): Defect {
+  let first: Record<string, string> | undefined;
+  const about = 'goes on using the first secrets that it got';
+  return under(
+    'needs-secrets',
+    before(rpc, about, (request) => (request.secrets = first ??= request.secrets)),
+  );
+}
+
+/** It takes the volumes that it has made no note of for those of an earlier release. */
+const onEarlierVolumes = (
+  rpc: 'NodeUnpublishVolume' | 'NodeStageVolume',
+  about: string,
+  act: (mock: Mock, volumeId: string) => void,
+): Defect => ({
+  about,
+  async layer({ rpc: called, request, mock }, next) {
+    const { volumeId, name } = request as { volumeId: string; name: string };
+    const volume = called === rpc ? mock.store.volumes.get(volumeId) : undefined;
+    const noteFor = (text: string): string => noteOf(mock, createHash('sha256').update(text).digest('hex'));
+    if (called === 'CreateVolume') writeFileSync(noteFor(name), '');
+    if (volume && !existsSync(noteFor(volume.name))) act(mock, volumeId);
+    return next();
+  },
+});
+
+const upgrades: Defects = {
+  'create-keeps-first-secrets': keepsFirstSecrets('CreateVolume'),
+  'stage-keeps-first-secrets': keepsFirstSecrets('NodeStageVolume'),
+  'unpublish-needs-record-of-this-release': onEarlierVolumes(
+    'NodeUnpublishVolume',
+    'cannot unpublish a volume of an earlier release',
+    (mock) => mock.refuse(true, 'INTERNAL', "the volume's record has no layout version"),
+  ),
+  'volumes-move-in-this-release': onEarlierVolumes(
+    'NodeStageVolume',
+    "makes a new, empty folder for an earlier release's volume",
+    wipe,
+  ),
+};
+
 export const eventDefects: Defects = {
   ...deadMounts,
   ...Object.fromEntries(
@@ -241,4 +303,5 @@ export const eventDefects: Defects = {
   ),
   ...reboots,
   ...outages,
+  ...upgrades,
 };

@@ -334,6 +334,14 @@ export const nodeDefects: Defects = {
       return volumeContentSource ? next() : marker.during(next);
     },
   ),
+  'stage-records-before-mounting': around(
+    'NodeStageVolume',
+    'takes a staging that was killed for done',
+    ({ stagingTargetPath }, next, mock) => {
+      const marker = marked(mock, stagingTargetPath);
+      return marker.stale ? {} : marker.during(next);
+    },
+  ),
   'publish-records-before-mounting': around(
     'NodePublishVolume',
     'takes a publication that was killed for done',

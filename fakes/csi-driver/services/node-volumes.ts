@@ -1,4 +1,5 @@
 import { statfsSync } from 'node:fs';
+import { statfs } from 'node:fs/promises';
 import { NodeCapability } from '../../../harness/protocol/csi.js';
 import { VolumeUsage_Unit as Unit } from '../../../harness/protocol/generated/csi_pb.js';
 import type { BuiltInDefect } from '../defects/built-in.js';
@@ -21,7 +22,9 @@ function volumeAt(mock: Mock, id: string, path: string, overlookedBy?: BuiltInDe
 }
 
 export const nodeVolumeHandlers: Handlers = {
-  NodeGetVolumeStats({ volumeId, volumePath }, mock) {
+  async NodeGetVolumeStats({ volumeId, volumePath }, mock) {
+    // Off the main thread, so that a hung mount holds up no other call.
+    await statfs(volumePath).catch(() => {});
     const volume = volumeAt(mock, volumeId, volumePath, 'stats-ignores-path');
     mock.refuse(isDead(volumePath), 'INTERNAL', 'the mount is dead', 'stats-overlook-dead-mount');
     const volumeCondition = mock.features.node.includes(NodeCapability.VOLUME_CONDITION)

@@ -58,6 +58,8 @@ export class Audit {
   readonly #newLines: string[] = [];
   #logEnd = '';
   replies = 0;
+  /** Another program than the target is answering. */
+  isPaused = false;
 
   constructor(
     private readonly keyring: RequestSecrets,
@@ -66,6 +68,7 @@ export class Audit {
 
   /** Keeps the first finding of each kind. */
   note(rule: AuditRule, kind: string, describe: () => AuditFinding): void {
+    if (this.isPaused) return;
     const kept = this.#findings.get(rule) ?? new Map<string, AuditFinding>();
     if (!kept.has(kind) && kept.size < KEPT_PER_RULE) this.#findings.set(rule, kept.set(kind, describe()));
   }
@@ -113,7 +116,7 @@ export class Audit {
 
   /** Lines that come together are searched together: that is quicker, and a secret may span them. */
   inspectLogLine(line: string, scenarios: string[]): void {
-    if (this.#newLines.push(line) === 1) queueMicrotask(() => this.#searchLog(scenarios));
+    if (!this.isPaused && this.#newLines.push(line) === 1) queueMicrotask(() => this.#searchLog(scenarios));
   }
 
   #searchLog(scenarios: string[]): void {

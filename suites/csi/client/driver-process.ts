@@ -23,7 +23,8 @@ export class DriverProcess extends SupervisedProcess {
   readonly #links = new Set<string>();
 
   constructor(
-    private readonly command: string[],
+    /** For its next life. */
+    public command: string[],
     private readonly run: Pick<RunTools, 'workspace' | 'defer'>,
     readonly node: Endpoint,
     readonly controller: Endpoint,

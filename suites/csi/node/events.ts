@@ -1,4 +1,4 @@
-// What happens in a node's life: a new container, a reboot, a mount that dies, a backend that is out.
+// What happens in a node's life: a new container, a reboot, a mount that dies, a backend that is out, an upgrade.
 import { existsSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import {
@@ -7,9 +7,11 @@ import {
   needsOption,
   notApplicable,
   UsageError,
+  Violation,
   type Skip,
 } from '../../../harness/model/outcomes.js';
 import type { RunTools } from '../../../harness/model/suite.js';
+import { nodeCommand } from '../../../harness/process/node-script.js';
 import { runTool } from '../../../harness/process/run-command.js';
 import { openCopyOnWriteView } from '../../../harness/sandbox/copy-on-write.js';
 import {
@@ -21,8 +23,9 @@ import {
 import { isWithin, type MountEntry } from '../../../harness/sandbox/mount-table.js';
 import { sandboxDevices } from '../../../harness/sandbox/sandbox-devices.js';
 import { once } from '../../../harness/support/pool.js';
-import { quoteCommand } from '../../../harness/support/shell-words.js';
+import { quoteCommand, splitCommand } from '../../../harness/support/shell-words.js';
 import { deadMountCommand } from '../../../testbed/dead-mount.js';
+import { SupervisedProcess } from '../../../testbed/process.js';
 import { dropMounts, renumberLoopDevices, type Decoys } from '../../../testbed/reboot.js';
 import type { BaseContext } from '../base-context.js';
 import type { DriverProcess } from '../client/driver-process.js';
@@ -30,6 +33,8 @@ import { settleUp } from '../client/settle-up.js';
 import type { CsiSettings } from '../options.js';
 import { KUBELET_FOLDER } from './kubelet-folder.js';
 import { mountsWithin, unmountAll } from './mounts.js';
+
+const FAILING_MOUNT = new URL('../../../fakes/failing-mount/main.js', import.meta.url);
 
 function existingFolder(folder: string): string {
   if (!existsSync(folder)) throw new UsageError(`with --fresh-root, ${folder} has to exist`);
@@ -105,6 +110,60 @@ export async function killMounts(t: BaseContext, folders: (string | undefined)[]
     killed.push(path);
   }
   return killed;
+}
+
+/** Puts a mount that fails in this way in the place of the one at a path. Killing what this gives leaves a dead mount. */
+export async function breakMount(
+  t: BaseContext,
+  path: string,
+  symptom: 'ESTALE' | 'EIO' | 'hang',
+): Promise<SupervisedProcess> {
+  await loseMounts(t, [path]);
+  t.step({
+    action: `put a mount that ${symptom === 'hang' ? 'hangs' : `answers ${symptom}`} at`,
+    input: path,
+  });
+  const server = new SupervisedProcess('the failing mount', t);
+  await server.launch(nodeCommand(FAILING_MOUNT, path, symptom));
+  await server.ready(() => server.log.tail().includes('mounted'), {
+    timeoutMs: t.shared.run.timeoutMs,
+    late: 'was not made in time',
+  });
+  return server;
+}
+
+/** Runs `work` on the release of `--upgrade-from`, with an empty `{dir}`. The driver under test then takes over. */
+export async function onEarlierRelease<Outcome>(
+  t: BaseContext,
+  work: () => Promise<Outcome>,
+): Promise<Outcome> {
+  const { supervisor, audit, room, settings } = t.shared;
+  const driver = supervisor.driver.process!;
+  await settleUp(t.shared);
+  t.step({ action: 'start the earlier release' });
+  const crashes = supervisor.crashes.length;
+  try {
+    await supervisor.takeDown(async () => {
+      audit.isPaused = true;
+      driver.abandonState();
+      room.forgetAttachments();
+      driver.command = splitCommand(settings.upgradeFrom!);
+      const failure = await supervisor.driver.restart();
+      if (failure) throw new CannotRun(`--upgrade-from: ${failure.message}`, failure.log);
+    });
+    return await work();
+  } catch (error) {
+    if (!(error instanceof Violation)) throw error;
+    throw needsOption(`an earlier release that works by itself (--upgrade-from): ${error.message}`);
+  } finally {
+    // The earlier release's faults are not the target's.
+    await supervisor.takeDown(async () => {
+      supervisor.crashes.length = crashes;
+      audit.isPaused = false;
+      driver.command = settings.command;
+    });
+    await t.csi.restartDriver();
+  }
 }
 
 /**

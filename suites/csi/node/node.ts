@@ -7,6 +7,7 @@ import {
   needsOption,
   Skip,
   Violation,
+  withErrnoNames,
 } from '../../../harness/model/outcomes.js';
 import type { ScenarioTools } from '../../../harness/model/scenario.js';
 import { isWithin, type MountEntry } from '../../../harness/sandbox/mount-table.js';
@@ -100,7 +101,7 @@ export class Node {
       check(outcome !== TIMED_OUT, `to ${action} ${path}`, 'that it hung');
       return outcome;
     } catch (error) {
-      record.outcome = messageOf(error);
+      record.outcome = withErrnoNames(messageOf(error));
       if (errnoOf(error) === undefined) throw error;
       if (errnoOf(error) === 'EACCES' && process.getuid?.() !== 0) {
         throw machineLacks(
@@ -108,7 +109,7 @@ export class Node {
           'run kubeproof as root, or give --no-data-path',
         );
       }
-      throw Object.assign(new Violation(`to ${action} ${path}`, messageOf(error)), { code: errnoOf(error) });
+      throw Object.assign(new Violation(`to ${action} ${path}`, record.outcome), { code: errnoOf(error) });
     }
   }
 

@@ -3,7 +3,7 @@ import { open } from 'node:fs/promises';
 import { check, needsOption, notApplicable, Violation } from '../../../harness/model/outcomes.js';
 import { scenario, type Need } from '../../../harness/model/scenario.js';
 import type { Rpc } from '../../../harness/protocol/csi.js';
-import { within } from '../../../harness/support/wait.js';
+import { TIMED_OUT, within } from '../../../harness/support/wait.js';
 import { lacksDeadMounts } from '../../../testbed/dead-mount.js';
 import { csiSpec, kubernetesCode } from '../../../testbed/sources.js';
 import { describeAnswer } from '../client/exchange.js';
@@ -12,22 +12,26 @@ import { MOUNT_STEPS, Owner } from '../fixtures/owners.js';
 import { WIPED_BY_TEARDOWN } from '../fixtures/stacked-mounts.js';
 import type { Publication, TestVolume } from '../fixtures/volume.js';
 import { advertises, dataPath, sandboxed } from '../needs.js';
-import { killMounts, loseMounts } from '../node/events.js';
+import { breakMount, killMounts, loseMounts } from '../node/events.js';
 import { localFiles } from '../node/local-files.js';
-import { unmountAll } from '../node/mounts.js';
+import { mountsWithin, unmountAll } from '../node/mounts.js';
 import { published } from './teardown.js';
 
 /** A driver that waits for a busy mount gets it after this long. */
 const HELD_MS = 1000;
 
+/** A call that takes this long, and ten times as long as the quickest of its kind, is held up. */
+const HELD_UP_MS = 500;
+
 const source = kubernetesCode(
   'Kubernetes, IsCorruptedMnt',
   'staging/src/k8s.io/mount-utils/mount_helper_unix.go',
 );
-const about =
-  'The mount is replaced by one that answers ENOTCONN, as FUSE does when its process has died. ' +
-  'A stale NFS mount and a file system whose disk has failed look much the same to a driver.';
+const about = 'The mount is replaced by one that answers ENOTCONN, as FUSE does when its process has died.';
 const needs: Need<CsiContext>[] = [dataPath, sandboxed, lacksDeadMounts];
+
+const sharesMounts: Need<CsiContext> = ({ node }) =>
+  node.files === localFiles ? undefined : needsOption("a driver whose mounts propagate to kubeproof's");
 
 const WRITES_TO_THE_NODE = {
   impact: 'data-loss',
@@ -248,6 +252,80 @@ export const deadMountScenarios: CsiScenario[] = [
       );
     },
   }),
+  scenario({
+    id: 'csi/dead-mount/stale-or-failed',
+    title: 'A mount that answers ESTALE or EIO is torn down, and is not taken for a sound one',
+    level: 'should',
+    source,
+    impact: 'outage',
+    consequence:
+      'After an NFS server has restarted or a disk has failed, a pod stays Terminating or keeps a dead volume.',
+    advice: 'Treat ESTALE and EIO from a look at the path as you treat ENOTCONN.',
+    group: 'cannot tear down a dead mount',
+    needs: [...needs, sharesMounts],
+    after: ['csi/dead-mount/unpublishes', 'csi/dead-mount/unstages', 'csi/dead-mount/sets-up-again'],
+    catches: ['unpublish-stats-stale-mount', 'unstage-stats-failed-disk', 'publish-trusts-stale-mount'],
+    async run(t) {
+      const first = await withData(t);
+      const { volume } = first;
+      await breakMount(t, first.path, 'ESTALE');
+      if ((await t.csi.once('NodePublishVolume', first.request)).code === 'OK')
+        await mustWork(t, first, 'from NodePublishVolume over a stale mount');
+      for (const symptom of ['ESTALE', 'EIO'] as const) {
+        const publication = symptom === 'ESTALE' ? first : await volume.publish({});
+        const [stage] = volume.stagingPath ? await mountsWithin(t.node.files, volume.stagingPath) : [];
+        for (const path of [publication.path, stage]) if (path) await breakMount(t, path, symptom);
+        await publication.unpublish(false);
+        await publication.mustBeUnmounted(`after NodeUnpublishVolume for a mount that answers ${symptom}`);
+        await volume.unstage(false);
+        await volume.mustBeUnstaged(`after NodeUnstageVolume for a mount that answers ${symptom}`);
+        await volume.stage({});
+      }
+    },
+  }),
+  scenario({
+    id: 'csi/hung-mount/holds-up-no-other-volume',
+    title: 'While NodeGetVolumeStats waits for a hung mount, another volume can be unpublished',
+    level: 'should',
+    source: csiSpec('Concurrency'),
+    impact: 'outage',
+    consequence:
+      "The kubelet asks for statistics every minute, so one server that stops answering blocks all of the driver's pods on the node.",
+    advice: 'Lock each volume by itself, and hold no common lock while you look at a mount.',
+    about:
+      'The mount is replaced by one that never answers, as a hard NFS mount does while its server is away.',
+    needs: [advertises('NodeGetVolumeStats'), ...needs, sharesMounts],
+    after: [...MOUNT_STEPS],
+    phase: 'alone',
+    catches: ['stats-block-all-calls'],
+    async run(t) {
+      const { run, throttle } = t.shared;
+      const [hung, other] = [await published(t, 'mount'), await published(t, 'mount')];
+      // A busy machine can hold up one call too, so a failure has to come twice.
+      t.reuses();
+      const server = await breakMount(t, hung.path, 'hang');
+      let isAnswered = false;
+      const stats = t.csi.attempt('NodeGetVolumeStats', hung.statsRequest).finally(() => (isAnswered = true));
+      await server.whileRunning(() => isAnswered || server.log.tail().includes('asked'), {
+        timeoutMs: run.timeoutMs,
+      });
+      const timeoutMs = Math.max(HELD_UP_MS, 10 * throttle.quickestMs('NodeUnpublishVolume'));
+      const unpublishing = other.unpublish();
+      const outcome = await within(unpublishing, {
+        timeoutMs: Math.min(timeoutMs, run.timeoutMs / 2),
+      }).finally(async () => {
+        await server.kill();
+        await stats;
+        await loseMounts(t, [hung.path]);
+      });
+      await unpublishing;
+      check(
+        outcome !== TIMED_OUT,
+        'NodeUnpublishVolume to go on beside a call that waits for a hung mount',
+        'that it waited until the hang had ended',
+      );
+    },
+  }),
 
   scenario({
     id: 'csi/teardown/busy-mount',
@@ -258,12 +336,7 @@ export const deadMountScenarios: CsiScenario[] = [
     advice: 'Pass on the error of an unmount, and remove the folder with rmdir and never recursively.',
     about:
       'A backup or monitoring agent on the node does that. Any error, a late answer and a lazy unmount are accepted meanwhile.',
-    needs: [
-      dataPath,
-      advertises('CreateVolume'),
-      ({ node }) =>
-        node.files === localFiles ? undefined : needsOption("a driver whose mounts propagate to kubeproof's"),
-    ],
+    needs: [dataPath, advertises('CreateVolume'), sharesMounts],
     after: [...MOUNT_STEPS, Owner.kept('mount')],
     catches: ['busy-target-is-wiped', 'busy-stage-is-wiped'],
     async run(t) {

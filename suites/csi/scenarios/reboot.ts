@@ -10,13 +10,9 @@ import { MOUNT_STEPS, Owner } from '../fixtures/owners.js';
 import type { Publication } from '../fixtures/volume.js';
 import { advertises, dataPath, launched, sandboxed } from '../needs.js';
 import { reboot } from '../node/events.js';
+import { RESTARTS } from './restart.js';
 import { published } from './teardown.js';
 
-const RESTARTS = [
-  'csi/restart/knows-volumes',
-  'csi/restart/undoes-mounts',
-  'csi/restart/repeats-mount-nothing',
-];
 const COMES_BACK = 'csi/reboot/volumes-come-back';
 
 const freshRoot: Need<CsiContext> = ({ settings }) =>

@@ -13,6 +13,9 @@ import { advertises, dataPath, launched } from '../needs.js';
 const KNOWS_VOLUMES = 'csi/restart/knows-volumes';
 const UNDOES_MOUNTS = 'csi/restart/undoes-mounts';
 
+/** What a plain restart breaks, any larger event breaks too. */
+export const RESTARTS = [KNOWS_VOLUMES, UNDOES_MOUNTS, 'csi/restart/repeats-mount-nothing'];
+
 /** Kills the driver when about `share` of the time that such a call takes has passed. */
 async function killDuring<Name extends Rpc>(
   t: CsiContext,
@@ -224,6 +227,34 @@ const inMidCall: CsiScenario[] = [
     },
   }),
   scenario({
+    id: 'csi/crash/during-stage',
+    title: 'After a kill during NodeStageVolume, the retry finishes the staging, and the volume has its data',
+    source: csiSpec('Timeouts', 491),
+    impact: 'outage',
+    consequence: 'After a kill at the wrong moment, the pod never starts, or gets a half-prepared volume.',
+    advice: 'Check each step of staging by itself on a retry, and do those that are missing.',
+    needs: [launched, dataPath, advertises('NodeStageVolume')],
+    after: [...RESTARTS, 'csi/stage/repeated', Owner.unstaged],
+    phase: 'last',
+    catches: ['stage-records-before-mounting'],
+    async run(t) {
+      const [volume, other] = [await t.volumes.any(), await t.volumes.any()];
+      await volume.fill('before');
+      await volume.attach();
+      await other.attach();
+      await killDuring(t, 'NodeStageVolume', await volume.stageRequest(), () => other.stage());
+      await volume.stage({});
+      await (
+        await volume.publish({})
+      ).mustHold('before', 'after NodeStageVolume was killed and retried', {
+        impact: 'data-loss',
+        consequence: 'After a kill at the wrong moment, the pod gets an empty folder or a formatted volume.',
+      });
+      await volume.release();
+      await volume.mustBeUnstaged('after NodeUnstageVolume');
+    },
+  }),
+  scenario({
     id: 'csi/crash/during-publish',
     title: 'After a kill during NodePublishVolume, the retry mounts the volume, and it can be torn down',
     source: csiSpec('Timeouts', 491),
@@ -232,7 +263,7 @@ const inMidCall: CsiScenario[] = [
       'After a kill at the wrong moment, the pod writes to a folder of the node, or its mount stays.',
     advice: 'Decide by the mount table whether a volume is published, also when you unpublish.',
     needs: [launched, dataPath],
-    after: [KNOWS_VOLUMES, UNDOES_MOUNTS, 'csi/restart/repeats-mount-nothing'],
+    after: RESTARTS,
     phase: 'last',
     catches: ['publish-records-before-mounting'],
     async run(t) {

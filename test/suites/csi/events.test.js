@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
+import { quoteCommand } from '../../../dist/harness/support/shell-words.js';
 import { kubeproof, reportOf, scratch, withoutRoot } from '../../support/cli.js';
 import { launchedMock, launchedScript, only } from './drivers.js';
 
@@ -134,4 +135,46 @@ describe('in exploration', { concurrency: 2, skip: withoutRoot }, () => {
       );
     });
   }
+});
+
+test(
+  'a file system that needs more room is no failure of a scenario that runs by itself',
+  { skip: withoutRoot },
+  async () => {
+    const { result } = await reportOf([
+      'csi',
+      ...only('data/survives-unpublish'),
+      ...launchedMock('--variation=large-file-system'),
+    ]);
+    assert.equal(result('csi/data/survives-unpublish').status, 'pass');
+  },
+);
+
+describe('an upgrade', { concurrency: 2, skip: withoutRoot }, () => {
+  const upgradeFrom = (earlier, ...ids) =>
+    reportOf([
+      'csi',
+      `--upgrade-from=${quoteCommand(earlier)}`,
+      ...only('upgrade/keeps-volumes', ...ids),
+      ...launchedMock(),
+    ]);
+  const mockWith = (defect) => launchedMock(`--defect=${defect}`).slice(1);
+
+  test("does not blame the target for the earlier release's crash", async () => {
+    const { result } = await upgradeFrom(mockWith('create-crashes'), 'lifecycle/stays-up');
+    assert.equal(result('csi/upgrade/keeps-volumes').skipReason, 'needs-option');
+    assert.equal(result('csi/lifecycle/stays-up').status, 'pass');
+  });
+
+  test('does not blame the target for the secrets that the earlier release logs', async () => {
+    const { result } = await upgradeFrom(mockWith('logs-requests'), 'secrets/not-in-log');
+    assert.equal(result('csi/upgrade/keeps-volumes').status, 'pass');
+    assert.equal(result('csi/secrets/not-in-log').status, 'pass');
+  });
+
+  test('from a release that does not start is an error that names the option', async () => {
+    const { result } = await upgradeFrom(['/nonexistent/driver']);
+    assert.equal(result('csi/upgrade/keeps-volumes').status, 'error');
+    assert.match(result('csi/upgrade/keeps-volumes').message, /--upgrade-from: cannot start/);
+  });
 });
