@@ -6,6 +6,7 @@ import { runCommand } from '../harness/process/run-command.js';
 import {
   attachedLoopDevices,
   detachLoopDevicesOn,
+  hasMisleadingName,
   type LoopDevice,
 } from '../harness/sandbox/loop-devices.js';
 import { readMountTable, type MountEntry } from '../harness/sandbox/mount-table.js';
@@ -52,9 +53,10 @@ export async function renumberLoopDevices(
   for (const [index, { backingFile }] of decoys.entries()) {
     const other = devices[(index + 1) % devices.length]!;
     writeFileSync(backingFile, '');
+    // A file's holes are skipped, while a device has to be read to its end.
+    const source = hasMisleadingName(other) ? other.device : other.backingFile;
     const isCopied =
-      devices.length > 1 &&
-      (await runCommand(['cp', '--sparse=always', other.device, backingFile])).code === 0;
+      devices.length > 1 && (await runCommand(['cp', '--sparse=always', source, backingFile])).code === 0;
     if (!isCopied) truncateSync(backingFile, DECOY_BYTES);
   }
   for (const [index, decoy] of decoys.entries()) {

@@ -83,7 +83,7 @@ function inodesWithin(path: string, fileSystem?: bigint): string[] {
  * The kernel names a backing file by the mount through which it was opened. If that was in another namespace,
  * the name leads to an empty mount point; and once that namespace has ended, it is cut short, down to `/`.
  */
-function hasMisleadingName({ backingFile }: LoopDevice): boolean {
+export function hasMisleadingName({ backingFile }: LoopDevice): boolean {
   const stats = orUndefined(() => lstatSync(backingFile));
   return !stats?.isFile() || stats.size === 0;
 }
