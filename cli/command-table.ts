@@ -1,12 +1,5 @@
-import type { CliCommand } from './command.js';
 import { suites } from '../library/suites.js';
-
-interface CommandEntry {
-  name: string;
-  summary: string;
-  /** `words` are those after the command's name that are no flags. Some may be a flag's value. `typed` has the flags too. */
-  load(words: string[], typed?: string[]): Promise<CliCommand>;
-}
+import type { CommandEntry } from './command.js';
 
 export const commandTable: CommandEntry[] = [
   {
@@ -21,14 +14,14 @@ export const commandTable: CommandEntry[] = [
   })),
   {
     name: 'repro',
-    summary:
-      'show a reported bug on the mock, or look for it in a target: ours, or a file or folder of yours',
-    load: async (words, typed) => (await import('./commands/repro.js')).commandFor(typed ?? words),
+    summary: 'reproduce a reported bug on a mock, or look for it in your target',
+    load: async (typed) => (await import('./commands/repro.js')).commandFor(typed),
+    outline: async (typed) => (await import('./commands/repro.js')).outlineFor(typed),
   },
   {
     name: 'fake',
-    summary: "list the fakes, or run one on its own for someone else's tests",
-    load: async (words) => (await import('./commands/fake.js')).commandFor(words),
+    summary: 'list the fake components, or start one for your own tests',
+    load: async (typed) => (await import('./commands/fake.js')).commandFor(typed),
   },
   {
     name: 'report',
@@ -42,17 +35,27 @@ export const commandTable: CommandEntry[] = [
   },
   {
     name: 'explain',
-    summary: 'show the rule behind one scenario',
+    summary: "show a scenario's rule, its source and what a failure costs",
     load: async () => (await import('./commands/explain.js')).command,
   },
   {
     name: 'doctor',
-    summary: 'show what this machine can run, and how to get the rest',
+    summary: 'show which tools and permissions this machine lacks, and how to get them',
     load: async () => (await import('./commands/doctor.js')).command,
   },
   {
     name: 'selftest',
-    summary: 'prove that each scenario passes on the sound mock and fails on its defects',
+    summary: 'check that each scenario passes on a correct mock and fails on a faulty one',
     load: async () => (await import('./commands/selftest.js')).command,
+  },
+  {
+    name: 'completion',
+    summary: 'print the script that completes these commands in bash, zsh or fish',
+    load: async () => (await import('./commands/completion.js')).commandFor(commandTable),
+  },
+  {
+    name: 'licenses',
+    summary: 'print the licences of kubeproof and of the code that it carries',
+    load: async () => (await import('./commands/licenses.js')).command,
   },
 ];

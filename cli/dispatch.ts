@@ -4,12 +4,13 @@ import { ExitCode } from '../harness/model/verdict.js';
 import { flagName, type OptionSpecs } from '../harness/options/spec.js';
 import { withoutPrivateKeys } from '../harness/secrets/private-keys.js';
 import { kubeproofVersion } from '../harness/support/version.js';
+import { parseOccurrences, type Occurrence } from '../library/invocation.js';
 import { printable } from '../reports/text.js';
 import type { CliCommand } from './command.js';
 import { commandTable } from './command-table.js';
-import { parseOccurrences, type Occurrence } from '../library/invocation.js';
+import { mistakeCode } from './mistake-code.js';
 
-const WRITE_NO_REPORTS = ['help', 'fake', 'list', 'explain', 'doctor', 'selftest'];
+const WRITE_NO_REPORTS = ['help', 'fake', 'list', 'explain', 'doctor', 'selftest', 'completion', 'licenses'];
 
 /** Rewrites each alias as the flag that it stands for, and `--flag=false` as no flag. */
 function withoutAliases(words: string[], { options, ignoredFlags, ignoredOptions }: CliCommand): string[] {
@@ -51,8 +52,7 @@ function withoutOverridden(occurrences: Occurrence[], typed: string[], specs: Op
 }
 
 function declare(parser: Command, command: CliCommand, occurrences: Occurrence[]): void {
-  if (command.argument) parser.argument(command.argument.syntax, command.argument.help);
-  if (command.moreArguments) parser.argument(command.moreArguments.syntax, command.moreArguments.help);
+  for (const { syntax, help } of command.arguments ?? []) parser.argument(syntax, help);
   if (command.launches) {
     parser.usage(`${parser.usage()} [-- COMMAND...]`).addHelpText('after', `\nCOMMAND: ${command.launches}`);
   }
@@ -63,13 +63,6 @@ function declare(parser: Command, command: CliCommand, occurrences: Occurrence[]
       .addOption(option)
       .on(`option:${option.name()}`, (value?: string) => occurrences.push({ key, value }));
   }
-}
-
-/** `git bisect run` takes 2 for a bad commit, and stops at 128. */
-export function mistakeCode([name, ...words]: string[]): number {
-  return name === 'repro' && words.some((word) => /^--(bisect|find-fix)/.test(word))
-    ? 128
-    : ExitCode.cannotJudge;
 }
 
 /** Parses the command line, and runs the command that it names. Only that command's code is loaded. */
@@ -95,10 +88,7 @@ export async function dispatch(argv: string[]): Promise<number> {
   for (const { name, summary, load } of commandTable) {
     const parser = program.command(name).description(summary);
     if (name !== wanted) continue;
-    const command = await load(
-      rest.filter((word) => !word.startsWith('-')),
-      rest,
-    );
+    const command = await load(rest);
     const occurrences: Occurrence[] = [];
     declare(parser, command, occurrences);
     words = withoutAliases(words, command);

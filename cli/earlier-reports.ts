@@ -5,8 +5,8 @@ import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { VERDICTS } from '../harness/model/result.js';
 import { orUndefined } from '../harness/support/or-undefined.js';
 import { isRecord } from '../harness/support/records.js';
-import type { Format } from '../reports/formats.js';
 import { suites } from '../library/suites.js';
+import type { Format } from '../reports/formats.js';
 
 const HEAD_BYTES = 2 ** 20;
 const LARGEST_JSON_BYTES = 256 * 2 ** 20;

@@ -4,7 +4,8 @@ import { CannotRun, errnoOf, UsageError } from '../harness/model/outcomes.js';
 import { ExitCode } from '../harness/model/verdict.js';
 import { withoutPrivateKeys } from '../harness/secrets/private-keys.js';
 import { printable } from '../reports/text.js';
-import { dispatch, mistakeCode } from './dispatch.js';
+import { dispatch } from './dispatch.js';
+import { mistakeCode } from './mistake-code.js';
 
 // A reader that has left, such as `head`, is no reason to skip clean-up.
 for (const stream of [process.stdout, process.stderr]) {

@@ -6,6 +6,7 @@ import { errnoOf, UsageError } from '../harness/model/outcomes.js';
 import type { Report, Reporter } from '../harness/model/report.js';
 import { ExitCode } from '../harness/model/verdict.js';
 import { makeFolders } from '../harness/support/folders.js';
+import { renderAnnotations } from '../reports/annotations.js';
 import { formats, type Format } from '../reports/formats.js';
 import { terminalReporter } from '../reports/terminal.js';
 import { printable, type ReportOptions } from '../reports/text.js';
@@ -17,6 +18,7 @@ import {
   reportIn,
   statsOfFile,
 } from './earlier-reports.js';
+import { pathInRepository, stepSummaryFile } from './github.js';
 
 export type ReportFiles = Partial<Record<Format, string>>;
 
@@ -27,6 +29,8 @@ export interface Outputs extends ReportOptions {
   screen: NodeJS.WriteStream;
   /** Each is written in one call. */
   files: { format: Format; write: Write }[];
+  /** Whether the screen also gets GitHub's annotations. */
+  github?: boolean;
 }
 
 /** A file that is mounted, or is another's, or lies in a folder that we cannot write, can only be filled. */
@@ -119,12 +123,17 @@ function asUsage<T>(format: Format, file: string, work: (format: Format, file: s
 }
 
 /** Opens the files that were asked for. A report replaces only its like, and never one of `inputs`. */
-export function openOutputs(values: ReportFiles & ReportOptions, inputs: string[] = []): Outputs {
+export function openOutputs(
+  values: ReportFiles & Pick<Outputs, 'verbose' | 'github'>,
+  inputs: string[] = [],
+): Outputs {
   const wanted = FORMATS.flatMap((format) => {
     const file = values[format];
     if (file === '') throw new UsageError(`--${format}: the file's name is empty`);
     return file === undefined ? [] : [{ format, file: destinationOf(file).descriptor === 1 ? '-' : file }];
   });
+  if (values.github && !wanted.some(({ format, file }) => format === 'markdown' && isStepSummary(file)))
+    wanted.push({ format: 'markdown', file: stepSummaryFile() });
   const read = [...inputs.filter((file) => file !== '-'), '/dev/stdin'];
   const taken = new Map(read.map((file) => [identityOf(file), 'an input of this run']));
   for (const { format, file } of wanted) {
@@ -138,6 +147,7 @@ export function openOutputs(values: ReportFiles & ReportOptions, inputs: string[
   const toStdout: Write = (text) => void process.stdout.write(text);
   return {
     verbose: values.verbose,
+    github: values.github,
     screen: wanted.some(({ file }) => file === '-') ? process.stderr : process.stdout,
     files: wanted.map(({ format, file }) => ({
       format,
@@ -146,8 +156,9 @@ export function openOutputs(values: ReportFiles & ReportOptions, inputs: string[
   };
 }
 
-export function writeFiles(report: Report, { files, verbose }: Outputs): void {
+export function writeReports(report: Report, { files, verbose, github, screen }: Outputs): void {
   for (const { format, write } of files) write(formats[format](report, { verbose }));
+  if (github) screen.write(renderAnnotations(report, pathInRepository));
 }
 
 export function screenReporter({ screen, verbose }: Outputs): Reporter {

@@ -3,9 +3,9 @@ import { dirname, resolve } from 'node:path';
 import { readTextFile } from '../harness/input/text-file.js';
 import { UsageError } from '../harness/model/outcomes.js';
 import { isRecord } from '../harness/support/records.js';
+import { suites } from '../library/suites.js';
 import { emptyEarlierReports, filesNamedBy, FORMATS, reportIn, statsOfFile } from './earlier-reports.js';
 import type { ReportFiles } from './report-files.js';
-import { suites } from '../library/suites.js';
 
 interface Named {
   reports: ReportFiles;

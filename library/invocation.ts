@@ -3,6 +3,7 @@ import { UsageError } from '../harness/model/outcomes.js';
 import type { OptionChanges } from '../harness/model/result.js';
 import type { Settings } from '../harness/model/suite.js';
 import { flagName, type OptionSpec, type OptionSpecs } from '../harness/options/spec.js';
+import { commandName } from '../harness/process/node-script.js';
 import { quoteCommand } from '../harness/support/shell-words.js';
 import { reportOptions } from './common-options.js';
 
@@ -52,11 +53,12 @@ export function commandLine({ name, settings, occurrences }: Invocation): string
     ...(value === undefined ? [] : [value]),
   ]);
   const launched = settings.command.length > 0 ? ['--', ...settings.command] : [];
-  return quoteCommand(['kubeproof', name, ...settings.files, ...options, ...launched]);
+  return quoteCommand([commandName, name, ...settings.files, ...options, ...launched]);
 }
 
 const NOT_FOR_RERUNS = new Set([
   ...Object.keys(reportOptions),
+  'github',
   'verbose',
   'only',
   'skip',

@@ -1,9 +1,10 @@
 // The part of the build that tsc does not do. Node spends more time on finding and linking a few hundred modules
 // than on running them, and a selftest starts thousands of processes. So each of those gets one file.
-import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { LICENCES_FILE, licencesOf } from './licences.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const compiled = (source) => join(root, 'dist', source.replace(/\.ts$/, '.js'));
@@ -130,13 +131,6 @@ function bundleCommand() {
   });
 }
 
-function licenceOf(folder) {
-  const read = (name) => readFileSync(join(root, folder, name), 'utf8');
-  const { name, version, license } = JSON.parse(read('package.json'));
-  const files = readdirSync(join(root, folder)).filter((file) => /^(licen[cs]e|notice)/i.test(file));
-  return [`${name} ${version}, under ${license}`, ...files.map(read)].join('\n\n');
-}
-
 // Nothing imports a program, so its bundle takes its place.
 const programs = [
   ...sourcesIn('fakes', ['main.ts', 'agent.ts']),
@@ -160,7 +154,8 @@ const inputs = await Promise.all([
 const libraries = new Set(
   inputs.flat().flatMap((path) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []),
 );
-writeFileSync(join(root, 'dist/BUNDLED-LICENSES.txt'), [...libraries].toSorted().map(licenceOf).join('\n\n'));
+writeFileSync(join(root, LICENCES_FILE), licencesOf([...libraries].map((folder) => join(root, folder))));
+cpSync(join(root, 'cli/shells'), join(root, 'dist/cli/shells'), { recursive: true });
 const { configSchema } = await import('../dist/library/config-schema.js');
 writeFileSync(join(root, 'dist/config.schema.json'), `${JSON.stringify(configSchema(), null, 2)}\n`);
 chmodSync(compiled('cli/main.ts'), 0o755);

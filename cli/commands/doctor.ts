@@ -1,16 +1,19 @@
 import { release } from 'node:os';
+import { fileURLToPath } from 'node:url';
 import { machineLacks, Skip } from '../../harness/model/outcomes.js';
 import type { Program } from '../../harness/model/suite.js';
 import { ExitCode } from '../../harness/model/verdict.js';
 import { flag } from '../../harness/options/spec.js';
+import { commandName } from '../../harness/process/node-script.js';
 import { findProgram } from '../../harness/process/run-command.js';
 import { lacksLoopDevices, lacksLosetup } from '../../harness/sandbox/loop-devices.js';
 import { findSandbox } from '../../harness/sandbox/namespaces.js';
 import { abandonedWorkspaces, releaseAbandoned } from '../../harness/sandbox/workspace.js';
-import { kubeproofVersion } from '../../harness/support/version.js';
+import { quoteCommand } from '../../harness/support/shell-words.js';
+import { kubeproofVersion, packageRoot } from '../../harness/support/version.js';
+import { suites } from '../../library/suites.js';
 import { alignColumns, printable } from '../../reports/text.js';
 import { defineCommand } from '../command.js';
-import { suites } from '../../library/suites.js';
 
 const PROGRAMS: Program[] = [
   { name: 'mount', debianPackage: 'mount', neededFor: 'the mocks that mount volumes' },
@@ -45,8 +48,9 @@ export const command = defineCommand({
   options: { clean: flag('release the processes, mounts, loop devices and folders that killed runs left') },
   async execute({ settings }) {
     console.log(
-      `kubeproof ${kubeproofVersion()}, Node ${process.versions.node}, ${process.platform} ${release()}\n`,
+      `kubeproof ${kubeproofVersion()}, Node ${process.versions.node}, ${process.platform} ${release()}`,
     );
+    console.log(printable(`Its files are in ${fileURLToPath(packageRoot)}\n`));
     const rows = [
       row('mount namespaces', "a launched driver's data path", await namespaces('host')),
       row('network namespaces', 'kubelets, proxies and rulesets', await namespaces('private')),
@@ -67,7 +71,12 @@ export const command = defineCommand({
     for (const folder of abandonedWorkspaces()) {
       const left = settings.clean ? await releaseAbandoned(folder) : undefined;
       stuck ||= Boolean(left?.length);
-      if (!left) console.log(printable(`A killed run left ${folder}: kubeproof doctor --clean releases it.`));
+      if (!left)
+        console.log(
+          printable(
+            `A killed run left ${folder}: ${quoteCommand([commandName])} doctor --clean releases it.`,
+          ),
+        );
       else
         console.log(
           printable(left.length > 0 ? `Could not release ${left.join(', ')}.` : `Released ${folder}.`),

@@ -1,9 +1,12 @@
 import { UsageError } from '../../harness/model/outcomes.js';
 import type { Impact, Level } from '../../harness/model/result.js';
 import { ExitCode } from '../../harness/model/verdict.js';
+import { commandName } from '../../harness/process/node-script.js';
 import { didYouMean } from '../../harness/support/nearest.js';
+import { quoteCommand } from '../../harness/support/shell-words.js';
 import { loadCatalogue, scenarioIds } from '../../library/catalogue.js';
 import { defineCommand } from '../command.js';
+import { scenarioChoices } from '../completion.js';
 
 const MEANINGS: Record<Level, string> = {
   must: 'a specification, or the documented behaviour, requires it',
@@ -22,7 +25,7 @@ const HARMS: Record<Impact, string> = {
 
 export const command = defineCommand({
   options: {},
-  argument: { syntax: '<ID>', help: 'a scenario, as `kubeproof list` names it' },
+  arguments: [{ syntax: '<ID>', help: 'a scenario, as `kubeproof list` names it', choices: scenarioChoices }],
   async execute({
     settings: {
       files: [id = ''],
@@ -48,7 +51,7 @@ export const command = defineCommand({
           'It fails on these defects of the mock:',
           ...catches.map((name) => `${name}: ${mode.mock.defects[name]}`),
         ].join('\n  '),
-        `See it fail: kubeproof run ${suite.name} --defect ${catches[0]} --only ${id}`,
+        `See it fail: ${quoteCommand([commandName])} run ${suite.name} --defect ${catches[0]} --only ${id}`,
       ];
       console.log(paragraphs.filter(Boolean).join('\n\n'));
       return ExitCode.ok;

@@ -14,7 +14,7 @@ import { watchSignals } from '../interruption.js';
 import { LinePrinter } from '../line-printer.js';
 
 const fakeList = listing(
-  "a fake to run until SIGINT or SIGTERM. See 'kubeproof fake NAME --help'",
+  { syntax: '[NAME]', help: "a fake to run until SIGINT or SIGTERM. See 'kubeproof fake NAME --help'" },
   Object.entries(standaloneFakes).map(([name, { summary }]) => ({ name, summary })),
   ({ name, summary }) => [name, summary],
 );
@@ -48,7 +48,8 @@ async function serve(name: string, settings: Record<string, unknown>): Promise<n
   return ExitCode.ruleBroken;
 }
 
-export function commandFor(words: string[]): CliCommand {
+export function commandFor(typed: string[]): CliCommand {
+  const words = typed.filter((word) => !word.startsWith('-'));
   const name = words.find((word) => Object.hasOwn(standaloneFakes, word)) ?? words[0];
   if (name === undefined) return fakeList;
   const fake = findFake(name);
@@ -57,7 +58,8 @@ export function commandFor(words: string[]): CliCommand {
       ...fake.options,
       ...(fake.behaviours && { defects: flag('list its defects and variations') }),
     },
-    argument: { syntax: '<NAME>', help: `${name}: ${fake.summary}` },
+    arguments: [{ syntax: '<NAME>', help: `${name}: ${fake.summary}` }],
+    behaviours: fake.behaviours,
     execute({ settings }) {
       // The name that we found may have been a flag's value.
       if (settings.files[0] !== name) throw new UsageError('name the fake before its flags');

@@ -2,10 +2,11 @@ import { UsageError } from '../../harness/model/outcomes.js';
 import { ExitCode } from '../../harness/model/verdict.js';
 import { flag, text } from '../../harness/options/spec.js';
 import { anyPatternMatcher, splitPatterns } from '../../harness/runner/patterns.js';
-import { alignColumns } from '../../reports/text.js';
 import { behavioursOf, loadCatalogue } from '../../library/catalogue.js';
-import { defineCommand } from '../command.js';
 import { targetOptions } from '../../library/common-options.js';
+import { alignColumns } from '../../reports/text.js';
+import { defineCommand } from '../command.js';
+import { scenarioChoices, suiteChoices } from '../completion.js';
 
 export const command = defineCommand({
   options: {
@@ -15,7 +16,13 @@ export const command = defineCommand({
     verbose: flag('add what a failure costs, and what to change'),
     json: flag('print JSON'),
   },
-  argument: { syntax: '[SUITE...]', help: 'suites, or patterns of IDs (default: all)' },
+  arguments: [
+    {
+      syntax: '[SUITE...]',
+      help: 'suites, or patterns of IDs (default: all)',
+      choices: (word, earlier) => (word.includes('/') ? scenarioChoices(word, earlier) : suiteChoices(word)),
+    },
+  ],
   async execute({ settings }) {
     // `--json -` is how the other commands say it.
     const words = settings.files.filter((word) => word !== '-');

@@ -4,6 +4,7 @@ import type { Report } from '../../harness/model/report.js';
 import type { Suite } from '../../harness/model/suite.js';
 import { ExitCode } from '../../harness/model/verdict.js';
 import { flag, flagName, text, type OptionSpecs, type OptionValues } from '../../harness/options/spec.js';
+import { commandName } from '../../harness/process/node-script.js';
 import { randomSeed } from '../../harness/runner/run.js';
 import { quoteCommand } from '../../harness/support/shell-words.js';
 import { findSuite } from '../../library/catalogue.js';
@@ -16,9 +17,10 @@ import { targetsOf, type TargetChoice, type Targets } from '../../library/repro/
 import { suites } from '../../library/suites.js';
 import { runOptionsOf } from '../../library/targets.js';
 import { evidenceLines, oneLine } from '../../reports/text.js';
-import { listing, type CliCommand } from '../command.js';
+import { fileArguments, listing, type CliCommand } from '../command.js';
+import { github } from '../github.js';
 import { watchSignals } from '../interruption.js';
-import { openOutputs, screenReporter, writeFiles, type Outputs } from '../report-files.js';
+import { openOutputs, screenReporter, writeReports, type Outputs } from '../report-files.js';
 import { inputFiles } from './run.js';
 
 /** What makes `git bisect run` leave a commit out. */
@@ -37,6 +39,7 @@ const options = {
   seed,
   verbose,
   ...reportOptions,
+  github,
 };
 
 /** For a folder, or a module with a list. */
@@ -50,14 +53,20 @@ const regressionOptions = {
 type Values = OptionValues<typeof options & typeof regressionOptions>;
 
 const bugList = listing(
-  "a report's name or URL, or a file or folder of your own. See 'kubeproof repro NAME --help'",
+  {
+    syntax: '[NAME|FILE]',
+    help: "a bug report's name or URL, or a file or folder of your own. See 'kubeproof repro NAME --help'",
+  },
   bugs,
   ({ name, suite, title }) => [name, suite, title],
 );
 
 const listOrCreate: CliCommand = {
   ...bugList,
-  options: { ...bugList.options, new: text('SUITE', 'write a reproduction to start from, as the file NAME') },
+  options: {
+    ...bugList.options,
+    new: text('SUITE', 'write a reproduction for this suite to FILE, as a template'),
+  },
   async execute(invocation) {
     const { new: suite, files } = invocation.settings;
     const [file] = files;
@@ -66,7 +75,7 @@ const listOrCreate: CliCommand = {
       throw new UsageError('give a suite and a file, as in: kubeproof repro --new csi bug.js');
     await (await import('../../library/repro/template.js')).writeTemplate(suite, file);
     console.log(
-      oneLine(`Wrote ${file}. Run it on the mock with: ${quoteCommand(['kubeproof', 'repro', file])}`),
+      oneLine(`Wrote ${file}. Run it on the mock with: ${quoteCommand([commandName, 'repro', file])}`),
     );
     return ExitCode.ok;
   },
@@ -79,7 +88,6 @@ function linesOf(subject: string, diagnosis: Diagnosis, isVerbose = false): stri
     return [`${subject}: cannot tell: ${diagnosis.why}`, ...log];
   }
   const { failure } = diagnosis;
-
   const evidence = [
     `${failure.id} fails`,
     ...evidenceLines(failure, isVerbose ? undefined : { steps: STEPS_SHOWN, log: LOG_LINES_SHOWN }),
@@ -114,7 +122,7 @@ async function showOne({ planned, values, outputs }: Prepared, invocation: Invoc
     interruption: watchSignals(),
   };
   const { report, diagnoses } = await lookFor(bug, request);
-  writeFiles(report, outputs);
+  writeReports(report, outputs);
 
   const nameOf = ({ target: { label, name = label, version = '' } }: TargetDiagnosis): string =>
     targets.length > 1 || areMocks ? label : `${name} ${version}`.trim();
@@ -152,7 +160,7 @@ async function runAll(
         {},
       ),
   });
-  writeFiles(report, outputs);
+  writeReports(report, outputs);
   if (!values.bisect) return report.exitCode;
   const answers = report.results.map(({ status }) =>
     status === 'fail' ? 'present' : status === 'pass' || status === 'known' ? 'absent' : 'unknown',
@@ -181,12 +189,13 @@ function commandOf(all: [Bug, ...Bug[]], isRegression: boolean): CliCommand {
   const how = suite ? `as for kubeproof ${suite.name}` : 'with --config FILE';
   return {
     options: { ...suite?.options, ...options, ...(isRegression && regressionOptions) },
-    argument: {
-      syntax: '<NAME>',
-      help: `${isRegression ? 'reproductions' : `${name}: ${title}`}. Name a target ${how}, or none for the mock`,
-    },
-    moreArguments:
-      suite?.takes.files === undefined ? undefined : { syntax: '[FILE...]', help: suite.takes.files },
+    arguments: [
+      {
+        syntax: '<NAME>',
+        help: `${isRegression ? 'reproductions' : `${name}: ${title}`}. Name a target ${how}, or none for the mock`,
+      },
+      ...fileArguments(suite?.takes.files),
+    ],
     launches: suite ? suite.takes.command : 'none, since the reproductions are of several suites',
     async execute(invocation) {
       const typed = invocation.settings as Values;
@@ -220,22 +229,35 @@ function commandOf(all: [Bug, ...Bug[]], isRegression: boolean): CliCommand {
   };
 }
 
-/** The first word that is no flag and no flag's value. The flags depend on it, so those of every suite count. */
+const everyOption = [...suites.map((suite) => suite.options), options, regressionOptions].flatMap(
+  (specs: OptionSpecs) => Object.entries(specs),
+);
+
+/** The bug to look for: the first word that is no flag and no flag's value. The flags depend on it, so all count. */
 function subjectOf(typed: string[]): string | undefined {
-  const specs: OptionSpecs[] = [options, regressionOptions, ...suites.map((suite) => suite.options)];
-  const withValue = specs.flatMap((some) =>
-    Object.keys(some).flatMap((key) => (some[key]!.kind === 'flag' ? [] : `--${flagName(key)}`)),
-  );
+  if (typed.some((word) => /^--new(=|$)/.test(word))) return undefined;
+  const withValue = everyOption.flatMap(([key, { kind }]) => (kind === 'flag' ? [] : `--${flagName(key)}`));
   const words = typed.filter((word) => !word.startsWith('-'));
   const plain = typed.find((word, index) => !word.startsWith('-') && !withValue.includes(typed[index - 1]!));
   return plain ?? words[0];
 }
 
+function isUsersFile(subject: string): boolean {
+  const isPath = existsSync(subject) || /^\.{0,2}\/|\.([cm]?[jt]s|json|ya?ml)$/.test(subject);
+  return isPath && !bugs.some(({ name }) => name === subject);
+}
+
+/** A Tab must not run the user's file, so its suite is unknown, and the flags of every suite are offered. */
+export async function outlineFor(typed: string[]): Promise<CliCommand> {
+  const subject = subjectOf(typed);
+  if (subject === undefined || !isUsersFile(subject)) return commandFor(typed);
+  return { ...listOrCreate, options: Object.fromEntries(everyOption), arguments: fileArguments('') };
+}
+
 export async function commandFor(typed: string[]): Promise<CliCommand> {
   const subject = subjectOf(typed);
-  if (subject === undefined || typed.some((word) => /^--new(=|$)/.test(word))) return listOrCreate;
-  const isPath = existsSync(subject) || /^\.{0,2}\/|\.([cm]?[jt]s|json|ya?ml)$/.test(subject);
-  if (!isPath || bugs.some(({ name }) => name === subject)) return commandOf([findBug(subject)], false);
+  if (subject === undefined) return listOrCreate;
+  if (!isUsersFile(subject)) return commandOf([findBug(subject)], false);
   const { isFolder, loadReproductions } = await import('../../library/repro/load.js');
   const all = await loadReproductions(subject);
   return commandOf(all, isFolder(subject) || all.length > 1);

@@ -7,15 +7,18 @@ import type { Config } from '../../library/config-file.js';
 import type { Invocation } from '../../library/invocation.js';
 import { prepareRun } from '../../library/run.js';
 import type { CommonValues } from '../../library/targets.js';
-import type { CliCommand } from '../command.js';
+import { fileArguments, type CliCommand } from '../command.js';
+import { suiteChoices } from '../completion.js';
 import { printSelection } from '../dry-run.js';
 import { emptyEarlierReports, filesNamedBy } from '../earlier-reports.js';
+import { github } from '../github.js';
 import { watchSignals } from '../interruption.js';
-import { openOutputs, screenReporter, writeFiles } from '../report-files.js';
+import { openOutputs, screenReporter, writeReports } from '../report-files.js';
 import { timeLimit, withTimeLimit } from '../time-limit.js';
 
 const suiteCommandOptions = {
   ...commonOptions,
+  github,
   dryRun: flag('list the selected scenarios, and neither start nor call the target'),
   timeLimit,
 };
@@ -61,13 +64,13 @@ async function execute(invocation: Invocation): Promise<number> {
     reporters: [screenReporter(outputs)],
     interruption: withTimeLimit(watchSignals(), typed.timeLimit),
   });
-  writeFiles(report, outputs);
+  writeReports(report, outputs);
   return report.exitCode;
 }
 
 export const command: CliCommand = {
-  options: runCommandOptions,
-  argument: { syntax: '[SUITE...]', help: 'the suites to run (default: all)' },
+  options: { ...runCommandOptions, github },
+  arguments: [{ syntax: '[SUITE...]', help: 'the suites to run (default: all)', choices: suiteChoices }],
   execute,
 };
 
@@ -81,7 +84,7 @@ export function commandFor(suite: Suite): CliCommand {
     options: { ...suite.options, ...Object.fromEntries(common) },
     ignoredFlags: suite.ignoredFlags,
     ignoredOptions: suite.ignoredOptions,
-    argument: suite.takes.files === undefined ? undefined : { syntax: '[FILE...]', help: suite.takes.files },
+    arguments: fileArguments(suite.takes.files),
     launches: suite.takes.command,
     execute,
   };

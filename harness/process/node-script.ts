@@ -1,7 +1,11 @@
 import { existsSync } from 'node:fs';
+import { isSea } from 'node:sea';
 import { fileURLToPath } from 'node:url';
 import type { MockChoice } from '../model/suite.js';
 import { packageRoot } from '../support/version.js';
+
+/** How a printed command begins. The executable may have any name, and need not be on the PATH. */
+export const commandName = isSea() ? process.argv0 : 'kubeproof';
 
 /** With this set, Node parses certificates as it starts, which takes three times as long as the rest. */
 const SLOWS_START = 'NODE_EXTRA_CA_CERTS';

@@ -3,19 +3,21 @@ import { register } from 'node:module';
 import { pathToFileURL } from 'node:url';
 import { readTextFile } from '../../harness/input/text-file.js';
 import { messageOf, UsageError } from '../../harness/model/outcomes.js';
+import { nodeCommand } from '../../harness/process/node-script.js';
 import { runCommand } from '../../harness/process/run-command.js';
 import { orUndefined } from '../../harness/support/or-undefined.js';
 import { isRecord } from '../../harness/support/records.js';
 
 let hasHooks = false;
 
-/** Node gives a module's syntax error no line, unless the module is the program or its input. */
+/** Node gives a module's syntax error no line, unless the error ends the program. */
 async function lineOf(error: unknown, url: string, text: string): Promise<string | undefined> {
   if (!(error instanceof Error)) return undefined;
   const line = /^:\d+/.exec(error.stack?.split(url)[1] ?? '')?.[0];
   if (line ?? !(error instanceof SyntaxError)) return line;
-  const { stderr } = await runCommand([process.execPath, '--input-type=module', '--check'], { input: text });
-  return stderr.includes(error.message) ? /^\[stdin\](:\d+)/.exec(stderr)?.[1] : undefined;
+  const check = nodeCommand(new URL('./check-syntax.js', import.meta.url));
+  const { stderr } = await runCommand(check, { input: text });
+  return stderr.includes(error.message) ? /^data:.*(:\d+)$/m.exec(stderr)?.[1] : undefined;
 }
 
 /** What a user's module exports as its default, as a list. `what` names one of its items. */

@@ -1,14 +1,9 @@
-import { chmodSync, cpSync, readFileSync } from 'node:fs';
+import { chmodSync, cpSync } from 'node:fs';
 import { join } from 'node:path';
+import { installedPackages } from '../../scripts/installed-packages.js';
 import { built, scratch } from './cli.js';
 
 const inPackage = (path) => built(`../${path}`);
-
-/** The folders of the packages that an install brings. */
-function installedPackages() {
-  const { packages } = JSON.parse(readFileSync(inPackage('package-lock.json'), 'utf8'));
-  return Object.keys(packages).filter((path) => path && !packages[path].dev && !packages[path].optional);
-}
 
 /**
  * The options of `kubeproof` and `reportOf` for a run as the user nobody. That user may not be allowed to read
@@ -17,7 +12,7 @@ function installedPackages() {
 export function asOrdinaryUser(t) {
   const cwd = scratch(t);
   chmodSync(cwd, 0o755);
-  for (const part of ['dist', 'examples', 'known-failures', 'package.json', ...installedPackages()])
+  for (const part of ['dist', 'examples', 'known-failures', 'package.json', ...installedPackages])
     cpSync(inPackage(part), join(cwd, part), { recursive: true, dereference: true });
   cpSync(process.execPath, join(cwd, 'node'));
   return {

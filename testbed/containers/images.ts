@@ -24,7 +24,7 @@ function writeStandIns(folder: string): void {
     const script = `#!/bin/sh
 node=${quoteCommand([process.execPath])}
 [ -x "$node" ] || node=${STAND_IN_FILES.node}
-exec "$node" --max-semi-space-size=1 ${STAND_IN_FILES.sidecars} ${name} "$@"
+NODE_OPTIONS=--max-semi-space-size=1 exec "$node" ${STAND_IN_FILES.sidecars} ${name} "$@"
 `;
     writeFileSync(join(folder, name), script, { mode: 0o755 });
   }
