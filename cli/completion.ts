@@ -3,6 +3,7 @@ import { flagName, type OptionSpec } from '../harness/options/spec.js';
 import { behavioursOf, loadCatalogue } from '../library/catalogue.js';
 import { suites } from '../library/suites.js';
 import type { Choice, CliCommand, CommandEntry } from './command.js';
+import { splitFlag } from './flag-word.js';
 
 /** `files` leaves it to the shell. */
 type Offer = Choice[] | 'files';
@@ -57,11 +58,13 @@ async function offerOf(command: CliCommand, earlier: string[], word: string): Pr
 
   const awaited = withValue(earlier.at(-1));
   if (awaited) return valuesOf(awaited, command, earlier, word);
-  const [, flag, value = ''] = /^(--[^=]+)=(.*)$/s.exec(word) ?? [];
-  const attached = withValue(flag);
-  if (attached) {
+  const { name, value } = splitFlag(word);
+  const attached = withValue(`--${name}`);
+  if (attached && value !== undefined) {
     const offer = await valuesOf(attached, command, earlier, value);
-    return offer === 'files' ? offer : offer.map((choice) => ({ ...choice, name: `${flag}=${choice.name}` }));
+    return offer === 'files'
+      ? offer
+      : offer.map((choice) => ({ ...choice, name: `--${name}=${choice.name}` }));
   }
 
   const flags = [

@@ -8,6 +8,7 @@ import { parseOccurrences, type Occurrence } from '../library/invocation.js';
 import { printable } from '../reports/text.js';
 import type { CliCommand } from './command.js';
 import { commandTable } from './command-table.js';
+import { splitFlag } from './flag-word.js';
 import { mistakeCode } from './mistake-code.js';
 
 const WRITE_NO_REPORTS = ['help', 'fake', 'list', 'explain', 'doctor', 'selftest', 'completion', 'licenses'];
@@ -19,11 +20,10 @@ function withoutAliases(words: string[], { options, ignoredFlags, ignoredOptions
   let ignoredValueAt = -1;
   return words.flatMap((word, index) => {
     if (index === ignoredValueAt) return [];
-    const [, dashes, name = '', value] = /^(--?)([^=]+)(?:=(.*))?$/s.exec(word) ?? [];
+    const { isLong, name, value } = splitFlag(word);
     const [key, spec] =
-      entries.find(
-        ([key, { aliases }]) => aliases?.includes(name) || (dashes === '--' && flagName(key) === name),
-      ) ?? [];
+      entries.find(([key, { aliases }]) => aliases?.includes(name) || (isLong && flagName(key) === name)) ??
+      [];
     const isValue = valueFollows;
     valueFollows = !isValue && spec !== undefined && spec.kind !== 'flag' && value === undefined;
     if (!isValue && ignoredFlags?.test(name)) return [];
@@ -42,7 +42,7 @@ function withoutAliases(words: string[], { options, ignoredFlags, ignoredOptions
 
 /** Under csi-sanity's spelling of a flag the last file wins and an empty name is none, as it is there. */
 function withoutOverridden(occurrences: Occurrence[], typed: string[], specs: OptionSpecs): Occurrence[] {
-  const names = new Set(typed.map((word) => /^--?([^=]+)/.exec(word)?.[1]));
+  const names = new Set(typed.map((word) => splitFlag(word).name));
   return occurrences.filter(({ key, value }, index) => {
     const { kind, aliases = [] } = specs[key]!;
     if (kind !== 'path' || names.has(flagName(key)) || !aliases.some((alias) => names.has(alias)))

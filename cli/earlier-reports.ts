@@ -15,7 +15,7 @@ const MOST_LINKS = 40;
 const VERDICT = `(?:${VERDICTS.join('|')})`;
 const FIRST_POINT = String.raw`(?:not )?ok 1 - (?:${suites.map(({ name }) => name).join('|')})/\S+: `;
 
-/** The last release streamed TAP, so its report may have been cut off anywhere, or have only the problems of its run. */
+/** An older version's TAP was streamed, so it may be cut off anywhere, or have only the problems of its run. */
 const BEGINNINGS: Record<Format, RegExp> = {
   tap: new RegExp(
     String.raw`^TAP version 13\n(?:# .*\n)*(?:# kubeproof: |$|${FIRST_POINT}|not ok 1 - [^]*\n# ${VERDICT}: )`,

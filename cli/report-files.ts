@@ -103,7 +103,7 @@ function open(format: Format, file: string): Write {
 }
 
 /** A report that cannot be written does not stop the run, or the other reports. */
-function outlastingErrors(file: string, write: Write): Write {
+function printingErrors(file: string, write: Write): Write {
   return (text) => {
     try {
       write(text);
@@ -114,7 +114,7 @@ function outlastingErrors(file: string, write: Write): Write {
   };
 }
 
-function asUsage<T>(format: Format, file: string, work: (format: Format, file: string) => T): T {
+function orUsageError<T>(format: Format, file: string, work: (format: Format, file: string) => T): T {
   try {
     return work(format, file);
   } catch (error) {
@@ -142,7 +142,7 @@ export function openOutputs(
       throw new UsageError(`--${format}: ${file === '-' ? 'standard output' : file} is already ${other}`);
     }
     taken.set(identityOf(file), `taken by --${format}`);
-    if (file !== '-') asUsage(format, file, refuseOthersFile);
+    if (file !== '-') orUsageError(format, file, refuseOthersFile);
   }
   const toStdout: Write = (text) => void process.stdout.write(text);
   return {
@@ -151,7 +151,7 @@ export function openOutputs(
     screen: wanted.some(({ file }) => file === '-') ? process.stderr : process.stdout,
     files: wanted.map(({ format, file }) => ({
       format,
-      write: file === '-' ? toStdout : outlastingErrors(file, asUsage(format, file, open)),
+      write: file === '-' ? toStdout : printingErrors(file, orUsageError(format, file, open)),
     })),
   };
 }

@@ -5,6 +5,7 @@ import { UsageError } from '../harness/model/outcomes.js';
 import { isRecord } from '../harness/support/records.js';
 import { suites } from '../library/suites.js';
 import { emptyEarlierReports, filesNamedBy, FORMATS, reportIn, statsOfFile } from './earlier-reports.js';
+import { splitFlag } from './flag-word.js';
 import type { ReportFiles } from './report-files.js';
 
 interface Named {
@@ -17,9 +18,9 @@ function scanWords([name, ...words]: string[]): Named & { config?: string; after
   const aliases = suites.find((suite) => suite.name === name)?.aliases ?? {};
   const found: ReturnType<typeof scanWords> = { reports: {}, others: [] };
   for (let word = words.shift(); word !== undefined; word = words.shift()) {
-    const [, dashes, flag = '', attached] = /^(--?)([^=]+)(?:=(.*))?$/s.exec(word) ?? [];
-    const format = FORMATS.find((key) => (dashes === '--' && key === flag) || aliases[key]?.includes(flag));
-    if (dashes === '--' && flag === 'config') found.config = attached ?? words[0];
+    const { isLong, name: flag, value: attached } = splitFlag(word);
+    const format = FORMATS.find((key) => (isLong && key === flag) || aliases[key]?.includes(flag));
+    if (isLong && flag === 'config') found.config = attached ?? words[0];
     if (!format) found.others.push(word);
     else if (attached !== undefined || !words[0]?.startsWith('--')) {
       found.reports[format] = attached ?? words.shift();
@@ -32,7 +33,7 @@ function scanWords([name, ...words]: string[]): Named & { config?: string; after
 const textsIn = (value: unknown): string[] =>
   typeof value === 'string' ? [value] : Object.values(value ?? {}).flatMap(textsIn);
 
-/** Of a file with a mistake in its syntax, the lines of the form `key: value` still tell. */
+/** If the file has a syntax error, its lines of the form `key: value` are still read. */
 async function keysOf(file: string): Promise<unknown> {
   const { readDataFile } = await import('../harness/input/data-file.js');
   try {

@@ -9,7 +9,7 @@ const KINDS = ['error', 'new', 'stale', 'known'] as const;
 export interface Entry {
   kind: (typeof KINDS)[number];
   title: string;
-  /** The first of `results`, which speaks for all. */
+  /** The first of `results`, which is shown for all of them. */
   worst: Result;
   results: Result[];
   /** The scenarios that could not run because of it. */
@@ -25,18 +25,17 @@ export function kindOf({ status, unexpectedPass }: Result): Entry['kind'] | unde
   return status === 'error' || status === 'known' ? status : undefined;
 }
 
-export const byImpact = (a: Pick<Result, 'impact'>, b: Pick<Result, 'impact'>): number =>
-  RATINGS.indexOf(ratingOf(a)) - RATINGS.indexOf(ratingOf(b));
+type Ranked = Partial<Pick<Result, 'impact' | 'status'>>;
+
+/** The worst impact first, and within one impact the warnings last. */
+export const byImpact = (a: Ranked, b: Ranked): number =>
+  RATINGS.indexOf(ratingOf(a)) - RATINGS.indexOf(ratingOf(b)) ||
+  Number(a.status === 'warn') - Number(b.status === 'warn');
 
 /** Errors, new failures, stale and known ones. Passes and skips follow in the order that they had. */
 export function worstFirst(results: Result[]): Result[] {
-  const warns = ({ status }: Result): number => Number(status === 'warn');
   return [
-    ...KINDS.flatMap((kind) =>
-      results
-        .filter((result) => kindOf(result) === kind)
-        .toSorted((a, b) => byImpact(a, b) || warns(a) - warns(b)),
-    ),
+    ...KINDS.flatMap((kind) => results.filter((result) => kindOf(result) === kind).toSorted(byImpact)),
     ...results.filter((result) => !kindOf(result)),
   ];
 }
@@ -76,7 +75,9 @@ export function entriesOf({ results: all }: Report): Entry[] {
 
 export const resultsIn = (entries: Entry[]): Result[] => entries.flatMap(({ results }) => results);
 
-/** The entries to show, and those to fold away. One that is alone, as in a rerun, buries nothing. */
+export const idsOf = (results: Result[]): string => [...new Set(results.map(({ id }) => id))].join(', ');
+
+/** The entries to show, and those to fold away. A spec-only one is shown if it is the only entry, as in a rerun. */
 export function folded(entries: Entry[]): Record<'shown' | 'specOnly' | 'known', Entry[]> {
   const isSpecOnly = ({ kind, worst }: Entry): boolean =>
     kind === 'new' && worst.impact === 'spec-only' && entries.length > 1;
@@ -87,7 +88,7 @@ export function folded(entries: Entry[]): Record<'shown' | 'specOnly' | 'known',
   };
 }
 
-export function describeSpecOnly(entries: Entry[]): string {
-  const failures = counted(resultsIn(entries).length, 'spec-only failure');
-  return `${failures}: Kubernetes never sends such a request, or never reads the answer`;
-}
+export const SPEC_ONLY = 'Kubernetes never sends such a request, or never reads the answer';
+
+export const describeSpecOnly = (entries: Entry[]): string =>
+  `${counted(resultsIn(entries).length, 'spec-only failure')}: ${SPEC_ONLY}`;

@@ -3,25 +3,24 @@ import type { Environment, Report, Table } from '../harness/model/report.js';
 import { STATUSES } from '../harness/model/result.js';
 import { wasLeftOut } from '../harness/model/verdict.js';
 import { groupedBy } from './failures.js';
+import { counted } from './text.js';
 
 /** A saved report can come from anyone, so no other kind of address becomes a link. */
 export const isWebAddress = (url: string): boolean => /^https?:\/\/[\w.~:/?#@!$&*+,;=%-]+$/.test(url);
 
 export function explainVerdict({ verdict, summary, results, problems, shard }: Report): string {
-  const counted = (count: number, one: string, several: string): string[] =>
-    count === 0 ? [] : [`${count} ${count === 1 ? one : several}`];
   const gaps = [
-    ...counted(results.filter(wasLeftOut).length, 'scenario was not run', 'scenarios were not run'),
-    ...counted(summary.known, 'failure is known', 'failures are known'),
-    ...counted(summary.error, 'scenario ended in an error', 'scenarios ended in an error'),
-    ...counted(problems.length, 'problem affects the run', 'problems affect the run'),
-  ];
+    counted(results.filter(wasLeftOut).length, 'scenario was not run', 'scenarios were not run'),
+    counted(summary.known, 'failure is known', 'failures are known'),
+    counted(summary.error, 'scenario ended in an error', 'scenarios ended in an error'),
+    counted(problems.length, 'problem affects the run', 'problems affect the run'),
+  ].filter((gap) => !gap.startsWith('0 '));
   const sentence = {
     conformant: 'Every scenario that applies was run, and none failed.',
     partial: `Nothing new failed, but ${gaps.join(', and ')}.`,
     nonconformant:
       summary.fail > 0
-        ? `${counted(summary.fail, 'rule is', 'rules are').join('')} broken.`
+        ? `${counted(summary.fail, 'rule is', 'rules are')} broken.`
         : 'The target crashed or hung outside any scenario.',
   }[verdict];
   return shard ? `${sentence} This is shard ${shard.index} of ${shard.count}.` : sentence;

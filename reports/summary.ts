@@ -1,7 +1,7 @@
 // What the terminal shows at the end of a run.
 import type { Problem, Report, Target } from '../harness/model/report.js';
 import type { Impact, Result, Status, Verdict } from '../harness/model/result.js';
-import { describeSpecOnly, entriesOf, folded, resultsIn, type Entry } from './failures.js';
+import { describeSpecOnly, entriesOf, folded, idsOf, resultsIn, type Entry } from './failures.js';
 import { failuresByImpact, headline } from './headline.js';
 import { notCheckedTable } from './overview.js';
 import {
@@ -24,7 +24,7 @@ interface Layout extends Limits {
   /** The most lines for a target's text, and for a list. */
   lines: number;
   /** Shows the targets' facts and tables, and the address of each source. */
-  roomy?: true;
+  detailed?: true;
   /** Failures of these impacts are shown without their rule and their rerun. */
   short?: Impact[];
 }
@@ -44,14 +44,14 @@ const PLAIN: Layout = { lines: 2, steps: 0, findings: 2, log: 0 };
 
 /** The first in which the summary has at most `MOST_LINES` is used, or else the last. */
 const LAYOUTS: Layout[] = [
-  { lines: 8, steps: 8, findings: 20, log: 5, roomy: true },
+  { lines: 8, steps: 8, findings: 20, log: 5, detailed: true },
   { lines: 4, steps: 3, findings: 5, log: 0 },
   PLAIN,
   { ...PLAIN, short: ['misreport'] },
   { ...PLAIN, short: ['misreport', 'leak'] },
   { ...PLAIN, short: ['misreport', 'leak', 'outage'] },
 ];
-const VERBOSE: Layout = { lines: Infinity, findings: 100, roomy: true };
+const VERBOSE: Layout = { lines: Infinity, findings: 100, detailed: true };
 
 /** Breaks only at spaces, so that a path stays whole and no line begins with a CI system's command. */
 function wrapped(label: string, text: string | undefined, { columns }: Style, most = Infinity): string[] {
@@ -66,10 +66,8 @@ function wrapped(label: string, text: string | undefined, { columns }: Style, mo
   });
 }
 
-const cut = (line: string, { verbose, roomy, columns }: Style): string =>
-  verbose ? line : clipped(line, (roomy ? 2 : 1) * columns - 1);
-
-const idsOf = (results: Result[]): string => [...new Set(results.map(({ id }) => id))].join(', ');
+const cut = (line: string, { verbose, detailed, columns }: Style): string =>
+  verbose ? line : clipped(line, (detailed ? 2 : 1) * columns - 1);
 
 /** The count by impact. It names the scenarios too, so that the first screen has all the grave ones. */
 function impactLines({ results }: Report, style: Style): string[] {
@@ -100,12 +98,12 @@ function entryLines({ kind, title, worst, results, blocked }: Entry, where: stri
   const limits = kind === 'error' && !style.verbose ? { ...style, log: 5 } : style;
   const evidence = (result: Result): string[] => [
     ...detailLines(result, limits).map((line) => cut(`  ${line}`, style)),
-    ...(style.roomy ? [oneLine(`  source: ${result.source.title}, ${result.source.url}`)] : []),
+    ...(style.detailed ? [oneLine(`  source: ${result.source.title}, ${result.source.url}`)] : []),
     ...(result.rerun === undefined ? [] : [`  rerun: ${oneLine(result.rerun)}`]),
   ];
   const name = results.length > 1 ? title : `${id} (${level})`;
   const blocks = blocked.length > 0 ? `, which blocks ${counted(blocked.length, 'scenario')}` : '';
-  const rule = style.roomy ? worst.title : `${worst.title} (${worst.source.title})`;
+  const rule = style.detailed ? worst.title : `${worst.title} (${worst.source.title})`;
   return [
     `${style.paint(status, status.toUpperCase())} ${oneLine(`${impact ? `[${impact}] ` : ''}${name}${where}${blocks}`)}`,
     ...(results.length > 1 ? field('in', idsOf(results), style.lines) : []),
@@ -153,7 +151,7 @@ function knownLines(known: Result[], style: Style): string[] {
 
 function notCheckedLines(report: Report, style: Style): string[] {
   const { title, rows } = notCheckedTable(report);
-  const shown = style.roomy ? rows : rows.slice(0, MOST_REASONS);
+  const shown = style.detailed ? rows : rows.slice(0, MOST_REASONS);
   const rest = rows.slice(shown.length).reduce((sum, [count]) => sum + Number(count), 0);
   const lines = [...shown, ...(rest > 0 ? [[String(rest), 'for other reasons']] : [])].flatMap(
     ([count = '', why]) => wrapped(`  ${count.padStart(3)}  `, why, style, style.lines),
@@ -164,7 +162,7 @@ function notCheckedLines(report: Report, style: Style): string[] {
 function leftoverLines({ targets }: Report, style: Style): string[] {
   const left = targets.flatMap(({ leftovers = [] }) => leftovers);
   const notes = targets.flatMap(notesOf).flatMap((note) => wrapped('', note, style));
-  if (!style.roomy)
+  if (!style.detailed)
     return [...wrapped(`Could not be removed (${left.length}): `, left.join('; '), style), ...notes];
   return [
     ...(left.length > 0 ? ['Could not be removed:'] : []),
@@ -174,13 +172,13 @@ function leftoverLines({ targets }: Report, style: Style): string[] {
 }
 
 function targetLines(target: Target, style: Style): string[] {
-  const facts = Object.entries((style.roomy && target.facts) || {}).flatMap(([name, value]) =>
+  const facts = Object.entries((style.detailed && target.facts) || {}).flatMap(([name, value]) =>
     wrapped('    ', `${name}: ${factText(value)}`, style, style.lines).map((line, index) =>
       line.slice(index === 0 ? 2 : 0),
     ),
   );
   const tables = (target.tables ?? [])
-    .filter(({ essential }) => style.roomy || essential)
+    .filter(({ essential }) => style.detailed || essential)
     .flatMap((table) => ['', ...tableLines(table).map((line) => `  ${line}`)]);
   return facts.length + tables.length > 0 ? [describeTarget(target), ...facts, ...tables] : [];
 }
@@ -202,7 +200,7 @@ function linesIn(report: Report, entries: Entry[], style: Style): string[] {
     [...notCheckedLines(report, style), ...leftoverLines(report, style)],
     ...targets.map((target) => targetLines(target, style)),
   ].flatMap((paragraph) => (paragraph.length > 0 ? ['', ...paragraph] : []));
-  const isAbridged = !style.verbose && (entries.length > 0 || !style.roomy);
+  const isAbridged = !style.verbose && (entries.length > 0 || !style.detailed);
   return [
     ...lines,
     '',

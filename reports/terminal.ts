@@ -1,6 +1,5 @@
 import type { Reporter } from '../harness/model/report.js';
 import type { Result } from '../harness/model/result.js';
-
 import { summaryLines, type Paint } from './summary.js';
 import { counted, oneLine, type ReportOptions } from './text.js';
 

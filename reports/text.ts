@@ -60,7 +60,8 @@ export function tableLines({ title, columns, rows }: Table): string[] {
   return [oneLine(title), ...alignColumns([columns, ...rows]).map((line) => `  ${line}`)];
 }
 
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
+export const counted = (count: number, one: string, several = `${one}s`): string =>
+  `${count} ${count === 1 ? one : several}`;
 
 export const asText = (value: Json): string => (typeof value === 'string' ? value : JSON.stringify(value));
 

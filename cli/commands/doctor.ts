@@ -45,7 +45,9 @@ async function namespaces(network: 'host' | 'private'): Promise<string | Skip> {
 }
 
 export const command = defineCommand({
-  options: { clean: flag('release the processes, mounts, loop devices and folders that killed runs left') },
+  options: {
+    clean: flag('remove the processes, mounts, loop devices and folders that killed runs left behind'),
+  },
   async execute({ settings }) {
     console.log(
       `kubeproof ${kubeproofVersion()}, Node ${process.versions.node}, ${process.platform} ${release()}`,

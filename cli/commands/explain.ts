@@ -5,22 +5,23 @@ import { commandName } from '../../harness/process/node-script.js';
 import { didYouMean } from '../../harness/support/nearest.js';
 import { quoteCommand } from '../../harness/support/shell-words.js';
 import { loadCatalogue, scenarioIds } from '../../library/catalogue.js';
+import { SPEC_ONLY } from '../../reports/failures.js';
 import { defineCommand } from '../command.js';
 import { scenarioChoices } from '../completion.js';
 
-const MEANINGS: Record<Level, string> = {
+const LEVEL_MEANINGS: Record<Level, string> = {
   must: 'a specification, or the documented behaviour, requires it',
   interop: 'no specification requires it, but a real, supported peer breaks without it',
   should: 'recommended: a warning, or a failure under --strict',
 };
 
-const HARMS: Record<Impact, string> = {
+const IMPACT_MEANINGS: Record<Impact, string> = {
   'data-loss': 'data is lost, corrupt or stale',
   exposure: 'data or a secret reaches someone it is not for',
   outage: 'a pod, claim or node is stuck, or the component crashes or hangs',
   leak: 'a volume, mount or device stays behind',
   misreport: 'users or the scheduler are told something false',
-  'spec-only': 'Kubernetes never sends such a request, or never reads the answer',
+  'spec-only': SPEC_ONLY,
 };
 
 export const command = defineCommand({
@@ -40,13 +41,13 @@ export const command = defineCommand({
         `${id}\n${title}`,
         about,
         [
-          impact && `Impact: ${impact} (${HARMS[impact]})`,
+          impact && `Impact: ${impact} (${IMPACT_MEANINGS[impact]})`,
           consequence && `If it fails: ${consequence}`,
           advice && `What to change: ${advice}`,
         ]
           .filter(Boolean)
           .join('\n'),
-        `Level: ${level} (${MEANINGS[level]})\nSource: ${source.title}\n  ${source.url}`,
+        `Level: ${level} (${LEVEL_MEANINGS[level]})\nSource: ${source.title}\n  ${source.url}`,
         [
           'It fails on these defects of the mock:',
           ...catches.map((name) => `${name}: ${mode.mock.defects[name]}`),

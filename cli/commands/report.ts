@@ -8,7 +8,7 @@ import { inertJson } from '../../reports/json.js';
 import { compareReports, comparisonMarkdown, comparisonText } from '../../reports/saved/compare.js';
 import { mergeReports, type SavedReport } from '../../reports/saved/merge.js';
 import { readReport } from '../../reports/saved/read.js';
-import { printable } from '../../reports/text.js';
+import { counted, printable } from '../../reports/text.js';
 import { defineCommand } from '../command.js';
 import { github } from '../github.js';
 import { openOutputs, screenReporter, writeReports, type Outputs } from '../report-files.js';
@@ -34,7 +34,9 @@ function compare(earlier: Report, later: Report, { screen, files }: Outputs): nu
   if (comparison.changes.some(({ kind }) => kind === 'regressed')) return ExitCode.ruleBroken;
   const lost = comparison.changes.filter((change) => change.lost);
   if (!lost[0]) return ExitCode.ok;
-  return incomplete(`${lost.length} no longer judged, such as ${lost[0].id}: ${lost[0].message}`);
+  return incomplete(
+    `${counted(lost.length, 'scenario has', 'scenarios have')} no result any more, such as ${lost[0].id}: ${lost[0].message}`,
+  );
 }
 
 export const command = defineCommand({

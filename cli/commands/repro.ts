@@ -31,9 +31,9 @@ const LOG_LINES_SHOWN = 4;
 const { config, target, timeout, seed, only, skip, knownFailures, requireAll, verbose } = runCommandOptions;
 
 const options = {
-  bisect: flag('for git bisect run: exit 125 where it cannot tell, and 128 on wrong usage'),
-  findFix: flag('with --bisect: look for the commit that ended the bug, so exit 0 if it is there'),
-  config: { ...config, help: 'look in the targets of this config file' },
+  bisect: flag('for git bisect run: exit 125 if the commit cannot be tested, and 128 on wrong usage'),
+  findFix: flag('with --bisect: look for the commit that fixed the bug, so exit 0 if it is there'),
+  config: { ...config, help: 'look for the bug in the targets of this config file' },
   target,
   timeout,
   seed,

@@ -1,7 +1,15 @@
 import type { Problem, Report } from '../../harness/model/report.js';
 import type { Json, Result, Source, Step } from '../../harness/model/result.js';
 import { formatDuration } from '../../harness/options/units.js';
-import { describeSpecOnly, entriesOf, folded, resultsIn, statusWord, type Entry } from '../failures.js';
+import {
+  describeSpecOnly,
+  entriesOf,
+  folded,
+  idsOf,
+  resultsIn,
+  statusWord,
+  type Entry,
+} from '../failures.js';
 import { isWebAddress } from '../overview.js';
 import { asText, clipped, costOf, counted, describeFinding } from '../text.js';
 import { markup, type Content, type Markup } from './template.js';
@@ -9,7 +17,7 @@ import { markup, type Content, type Markup } from './template.js';
 /** With more failures than this, all cards start closed, and serve as an index. */
 const MOST_OPEN_CARDS = 5;
 
-const GIST = 200;
+const LONGEST_PREVIEW = 200;
 
 export const anchorOf = (index: number): string => `result-${index + 1}`;
 
@@ -56,8 +64,6 @@ function evidence(result: Result, report: Report, inGroup: boolean): Markup {
 <p class="message">${message}</p>${facts}${timeline(result.steps)}${logBlock(result.log)}</div>`;
 }
 
-const idsOf = (results: Result[]): string => results.map(({ id }) => id).join(', ');
-
 function failureCard({ title, worst, results, blocked }: Entry, report: Report, open = false): Markup {
   const word = statusWord(worst);
   const { impact, consequence, advice } = costOf(worst);
@@ -69,7 +75,7 @@ function failureCard({ title, worst, results, blocked }: Entry, report: Report, 
   return markup`
 <details class="card ${word}"${open && ' open'}>
 <summary><span class="status">${word}</span> ${impact && markup`<span class="impact ${worst.impact}">${impact}</span> `}<b>${title}</b>
-<span class="line dim"><code>${idsOf(results)}</code>${notes}</span><span class="gist dim">${clipped(worst.message, GIST)}</span>
+<span class="line dim"><code>${idsOf(results)}</code>${notes}</span><span class="gist dim">${clipped(worst.message, LONGEST_PREVIEW)}</span>
 ${consequence && markup`<span class="line">${consequence}</span>`}${advice && markup`<span class="line"><b>Change:</b> ${advice}</span>`}</summary>
 ${results.map((result) => evidence(result, report, results.length > 1))}${blocked.length > 0 && definitions({ Blocks: idsOf(blocked) })}</details>`;
 }

@@ -102,9 +102,10 @@ export function compareReports(earlier: Report, later: Report): Comparison {
     const isLost = hasVerdict(before) && after && wasLeftOut(after) && after.skipReason !== 'deselected';
     return [isLost ? { ...change, lost: true } : change];
   });
-  const warns = ({ after }: Change): number => Number(after === 'warn');
   const sorted = KINDS.flatMap((wanted) =>
-    changes.filter(({ kind }) => kind === wanted).toSorted((a, b) => byImpact(a, b) || warns(a) - warns(b)),
+    changes
+      .filter(({ kind }) => kind === wanted)
+      .toSorted((a, b) => byImpact({ ...a, status: a.after }, { ...b, status: b.after })),
   );
   return { format: 1, before: earlier.verdict, after: later.verdict, changes: sorted };
 }

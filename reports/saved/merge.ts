@@ -4,17 +4,18 @@ import type { Result } from '../../harness/model/result.js';
 import { buildReport, ExitCode } from '../../harness/model/verdict.js';
 import { Blocking } from '../../harness/runner/blocking.js';
 import { judge } from '../../harness/runner/known-failures.js';
-import { isNamed, refuseGaps, refuseStrangers, resultsOf, type Part } from './one-run.js';
+import { isNamed, refuseGaps, refuseOtherRuns, resultsOf, type Part } from './one-run.js';
 
 export interface SavedReport {
   file: string;
   report: Report;
 }
 
-const TELLING_FIRST = ['error', 'fail', 'known', 'warn', 'pass', 'skip'];
+/** Where shards have a result for one scenario, the earliest of these is kept. */
+const PRECEDENCE = ['error', 'fail', 'known', 'warn', 'pass', 'skip'];
 
 function rank({ status, skipReason }: Result): number {
-  return skipReason === 'deselected' ? TELLING_FIRST.length : TELLING_FIRST.indexOf(status);
+  return skipReason === 'deselected' ? PRECEDENCE.length : PRECEDENCE.indexOf(status);
 }
 
 function mergeResults(parts: Part[], label: string): Result[] {
@@ -76,7 +77,7 @@ function partsByLabel(saved: SavedReport[]): Map<string, Part[]> {
       const part = { file, report, target };
       const others = groups.get(target.label);
       if (report.shard && others?.[0]?.report.shard) {
-        refuseStrangers(part, others);
+        refuseOtherRuns(part, others);
         others.push(part);
       } else if (others && report.shard) {
         throw new UsageError(
@@ -132,7 +133,7 @@ export function mergeReports(saved: [SavedReport, ...SavedReport[]]): Report {
     results: groups.flatMap(([label, parts]) => mergeResults(parts, label)),
   });
   const mergedFrom = reports.flatMap((report) => report.mergedFrom ?? [report.environment]);
-  const saidBefore = reports.reduceRight((all, report) => ({ ...all, ...report }));
+  const savedFields = reports.reduceRight((all, report) => ({ ...all, ...report }));
   // Fields that this version does not know stay, after its own.
-  return Object.assign({ ...merged }, saidBefore, merged, { mergedFrom });
+  return Object.assign({ ...merged }, savedFields, merged, { mergedFrom });
 }

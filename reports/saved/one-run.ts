@@ -80,7 +80,7 @@ function differenceOf(one: Part, other: Part): string | undefined {
   return id && `have different selections: only one of them has ${id}`;
 }
 
-export function refuseStrangers(part: Part, others: Part[]): void {
+export function refuseOtherRuns(part: Part, others: Part[]): void {
   for (const other of others) {
     const difference = differenceOf(other, part);
     if (difference)
