@@ -31,6 +31,20 @@ function isScenario(pattern) {
   return words.split(',').every((word) => isScenario(pattern.replace(braces, word)));
 }
 
+/** Each column of the page's tables, with the names that it has in code, flags apart. */
+function columnsOf(page) {
+  const cellsOf = (row) => row.split(/(?<!\\)\|/);
+  return (prose(page).match(/(?:^\|.*\n)+/gm) ?? []).flatMap((table) => {
+    const [headings, , ...rows] = table.trim().split('\n').map(cellsOf);
+    return headings.map((heading, column) => ({
+      heading,
+      names: rows
+        .flatMap((cells) => [...cells[column].matchAll(/`([^`]*)`/g)].map(([, name]) => name))
+        .filter((name) => !name.startsWith('-')),
+    }));
+  });
+}
+
 /** Fails on each match in the manual that `isWrong`, and if there is no match at all. */
 function assertNone(pattern, isWrong, textOf = read) {
   const found = pages.flatMap((page) =>
@@ -173,6 +187,13 @@ test('each defect and variation is one of a mock', async () => {
     // That guide adds its defect to the mock.
     ([, name], page) => !names.includes(name) && page !== 'docs/guides/add-a-scenario.md',
   );
+  const inColumns = (page) =>
+    columnsOf(page).flatMap(({ heading, names }) => (/\bdefect\b/.test(heading) ? names : []));
+  assertNone(
+    /.+/g,
+    ([name]) => !names.includes(name),
+    (page) => inColumns(page).join('\n'),
+  );
 });
 
 test('each scenario ID and pattern matches a scenario', () => {
@@ -194,15 +215,10 @@ test('each shortened ID in the prose is the end of one that exists', () => {
 });
 
 test('each ID in a column whose heading has its beginning exists', () => {
-  const cellsOf = (row) => row.split(/(?<!\\)\|/);
   const wholeIds = (page) =>
-    (prose(page).match(/(?:^\|.*\n)+/gm) ?? []).flatMap((table) => {
-      const [headings, , ...rows] = table.trim().split('\n').map(cellsOf);
-      return headings.flatMap((heading, column) => {
-        const beginning = /`([a-z/-]+\/)…?`/.exec(heading)?.[1];
-        const ends = rows.flatMap((cells) => [...cells[column].matchAll(/`([^`-][^`]*)`/g)]);
-        return beginning ? ends.map(([, end]) => beginning + end) : [];
-      });
+    columnsOf(page).flatMap(({ heading, names }) => {
+      const beginning = /`([a-z/-]+\/)…?`/.exec(heading)?.[1];
+      return beginning ? names.map((end) => beginning + end) : [];
     });
   assertNone(
     /.+/g,
