@@ -2,6 +2,7 @@
 import { UsageError } from '../model/outcomes.js';
 import { isRecord } from '../support/records.js';
 import { parseDataDocuments, type DataDocument, type DataPath } from './data-file.js';
+import { AS_KUBERNETES } from './document.js';
 import { withListsOpened } from './manifests.js';
 import { readTextFile } from './text-file.js';
 
@@ -20,7 +21,7 @@ const CONFIG_MAP_KEYS: Record<string, string> = {
 };
 
 const parse = (text: string, file: string): Found[] =>
-  parseDataDocuments(text, file, { wordsAsBooleans: true }).flatMap(foundIn);
+  parseDataDocuments(text, file, AS_KUBERNETES).flatMap(foundIn);
 
 function foundIn(document: DataDocument): Found[] {
   return withListsOpened([document]).flatMap(({ value, where }) =>

@@ -21,6 +21,11 @@ test('a KubeletConfiguration is found wherever kubeadm and kubectl put it', (t) 
   assert.deepEqual(read(t, '# nothing yet\n'), {});
 });
 
+test('a number that starts with 0 is octal, as it is to a kubelet', (t) => {
+  for (const head of ['', 'kind: KubeletConfiguration\n'])
+    assert.equal(read(t, `${head}maxPods: 0110`).maxPods, 72);
+});
+
 test('a file with two configurations, or with none, is refused with its line', (t) => {
   assert.throws(() => read(t, `${BARE}---\n${BARE}`), /k\.yaml:5: a second KubeletConfiguration/);
   assert.throws(() => read(t, 'maxPods: 1\n---\nmaxPods: 2\n'), /k\.yaml:3: expected the fields/);

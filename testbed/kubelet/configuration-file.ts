@@ -1,6 +1,7 @@
 // Reads the file of --kubelet-config.
 import { readObjects, theOnly } from '../../harness/input/component-config.js';
 import { parseDataDocuments } from '../../harness/input/data-file.js';
+import { AS_KUBERNETES } from '../../harness/input/document.js';
 import { readTextFile } from '../../harness/input/text-file.js';
 import { UsageError } from '../../harness/model/outcomes.js';
 import { isRecord } from '../../harness/support/records.js';
@@ -15,9 +16,7 @@ export function readKubeletConfiguration(file: string): Configuration {
   const objects = readObjects(file, KIND, text);
   if (objects.some(({ value }) => value.kind === KIND)) return theOnly(KIND, objects, file).value;
 
-  const [first = { value: {}, where: () => file }, second] = parseDataDocuments(text, file, {
-    wordsAsBooleans: true,
-  });
+  const [first = { value: {}, where: () => file }, second] = parseDataDocuments(text, file, AS_KUBERNETES);
   // Any other object would be merged in as unknown fields, which a kubelet ignores.
   if (second || !isRecord(first.value) || 'kind' in first.value)
     throw new UsageError(

@@ -90,6 +90,8 @@ test(
       'nftables: { masqueradeBit: -1 }\nmode: nftables': false,
       'iptables: { masqueradeBit: -1 }': false,
       'iptables: { masqueradeBit: 32 }\nmode: nftables': false,
+      'iptables: { masqueradeBit: 037 }': true,
+      'iptables: { masqueradeBit: 040 }': false,
       'iptables: { syncPeriod: -1s }\nmode: nftables': true,
       'ipvs: { excludeCIDRs: [none] }': true,
       'enableProfiling: yes': true,
