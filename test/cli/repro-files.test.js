@@ -102,6 +102,9 @@ describe('reproductions in files', { concurrency: 2 }, () => {
   test('a mistake in a file is refused with its cause', async (t) => {
     const mistakes = [
       ['export const bug = {};', /must export a reproduction/],
+      ['', /must export a reproduction/],
+      [Buffer.from(`// Zoë\n${moduleOf("cause: 'Zoë'")}`, 'latin1'), /bug\.js:2: .*save it as UTF-8/],
+      [Buffer.from(`\ufeff${moduleOf('run() {}')}`, 'utf16le'), /bug\.js:1: .*save it as UTF-8/],
       ['export default {\n  suite: "tls"\n  title: 1 };', /bug\.js:3: Unexpected identifier/],
       ['\nexport default missing;', /bug\.js:2: missing is not defined/],
       [moduleOf(''), /either 'run' or 'scenarios'/],
