@@ -126,13 +126,10 @@ export const affinityScenarios = (mode: ProxyMode): Scenario<Context>[] => [
         await pause(IDLE_MS, undefined, { signal: context.signal });
         for (const route of routes) {
           const ends = await Promise.all(fromMany(route).map((one) => endOf(client, one)));
-          const first = client.podAt(route, 0);
-          const expected = `some of ${CHOICES} clients to leave ${first} after ${IDLE_MS / 1000} s without a connection`;
-          check(
-            ends.some((end) => end !== first),
-            expected,
-            'all of them stay',
-          );
+          const [first, ...others] = FOUR_PODS.map((_, pod) => client.podAt(route, pod));
+          const expected = `some of ${CHOICES} clients to move from ${first} to another pod after ${IDLE_MS / 1000} s without a connection`;
+          const hasMoved = ends.some((end) => others.includes(end));
+          check(hasMoved, expected, `only ${[...new Set(ends)].join(', ')}`);
         }
       });
     },
