@@ -111,6 +111,18 @@ function decodeField(field: Field, value: unknown, parent: DataPath, unknown: Da
   return shape === '[]' ? entries.map(([, item]) => item) : Object.fromEntries(entries);
 }
 
+/** Why a server would refuse these fields of a type, or drop one of them. They stand at `path`. */
+export function mistakeInFields(type: string, fields: unknown, path: DataPath): string | undefined {
+  const unknown: DataPath[] = [];
+  try {
+    decodeValue(type, fields, path, unknown);
+  } catch (error) {
+    if (error instanceof WrongType) return error.message;
+    throw error;
+  }
+  return unknown[0] && `'${nameOfField(unknown[0])}' is no field that the API server knows`;
+}
+
 /** Throws `WrongType`. It adds the path of each field that it drops to `unknown`. */
 export function decode(
   resource: Pick<Resource, 'apiVersion' | 'kind' | 'custom'>,

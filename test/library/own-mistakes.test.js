@@ -2,23 +2,9 @@ import { join } from 'node:path';
 import { runSuite } from 'kubeproof';
 import tap from 'tap';
 import { reportOf, scratch, withoutNamespaces } from '../support/cli.js';
+import { expectOutcomes } from './own-scenarios.js';
 
 tap.jobs = 2;
-
-/** Runs each `[code of run, status, message]` as a scenario on the sound mock. */
-async function expectOutcomes(t, kind, tools, cases) {
-  const scenarios = cases.map(
-    ([code, , , more = ''], index) =>
-      `{ id: 'own/a/${index}', suite: '${kind}', title: '', ${more} async run({ ${tools} }) { ${code} } },`,
-  );
-  const text = `import assert from 'node:assert/strict';\nexport default [\n${scenarios.join('\n')}];`;
-  const file = join(scratch(t, { 'own.js': text }), 'own.js');
-  const { results } = await runSuite(kind.split(':')[0], { mock: true, scenarios: file, only: 'own' });
-  const own = cases.map((_, index) => results.find(({ id }) => id === `own/a/${index}`));
-  for (const [index, [code, status, message = /^/]] of cases.entries())
-    t.match(own[index], { status, message }, code);
-  return own;
-}
 
 const PUBLISH = 'const volume = await createVolume(); const published = await volume.publish';
 

@@ -8,7 +8,7 @@ import { SERVICE_PORT } from '../../../suites/kube-proxy/proxy/objects.js';
 import { CLIENT_IP, GATEWAY_IP } from '../../../testbed/gateway.js';
 import type { KubeProxy, KubeProxyTools, Service, ServiceOptions } from '../../tools/kube-proxy.js';
 import type { Lender, Loan } from './common.js';
-import { anyFields, clusterOf, connect, destinationOf, machineOf } from './machine.js';
+import { anyFields, checkFields, clusterOf, connect, destinationOf, machineOf } from './machine.js';
 
 /** The test network has addresses for so many in one Service. */
 const MOST_PODS = 20;
@@ -33,6 +33,7 @@ async function addService(network: ProxyNetwork, options: ServiceOptions, loan: 
   const service = proxy.service();
   const update = async (name: string, changes: unknown): Promise<void> => {
     Object.assign(service.options, guard.checked(name, schema, changes));
+    checkFields(guard, name, 'ServiceSpec', service.options.spec, 'spec');
     tools.step({ action: `publish the Service ${service.name}`, input: JSON.stringify(changes) });
     await proxy.publish(service);
     // It clears the tracked flows of a UDP Service after it has loaded the rules.

@@ -15,7 +15,7 @@ import type {
   VolumeCall,
 } from '../../tools/kubelet.js';
 import type { Lender, Loan } from './common.js';
-import { anyFields } from './machine.js';
+import { anyFields, checkFields } from './machine.js';
 import { kubeletOf } from './node.js';
 
 async function addCsiVolume(context: Context, given: CsiVolumeOptions, { guard }: Loan): Promise<CsiVolume> {
@@ -29,6 +29,8 @@ async function addCsiVolume(context: Context, given: CsiVolumeOptions, { guard }
     answer: z.function().optional(),
   });
   const { csiDriver, answer: _, ...options } = guard.checked('addCsiVolume', schema, given);
+  checkFields(guard, 'addCsiVolume', 'CSIPersistentVolumeSource', options.csi, 'csi');
+  checkFields(guard, 'addCsiVolume', 'CSIDriverSpec', csiDriver, 'csiDriver');
   const callOf = ({ step, request, secrets, outcome }: Recorded): VolumeCall =>
     guard.lend('the call', { rpc: METHOD_OF[step], ...request, secrets, outcome } as VolumeCall);
   const volume = await Volume.create(context, {

@@ -1,11 +1,13 @@
 // The tools that several suites share: an API server, a machine, and connections.
 import { isIP } from 'node:net';
 import type { z } from 'zod';
+import { mistakeInFields } from '../../../fakes/api-server/decode.js';
 import { NODE_RESOURCES } from '../../../fakes/api-server/resources.js';
 import type { TrafficAgent } from '../../../fakes/traffic/messages.js';
 import { hostPort } from '../../../harness/address.js';
 import { zod } from '../../../harness/input/schema.js';
-import { runCommand } from '../../../harness/process/run-command.js';
+import { CannotRun } from '../../../harness/model/outcomes.js';
+import { describeOutcome, runCommand } from '../../../harness/process/run-command.js';
 import type { Host } from '../../../harness/sandbox/host.js';
 import { didYouMean } from '../../../harness/support/nearest.js';
 import { quoteCommand } from '../../../harness/support/shell-words.js';
@@ -13,14 +15,27 @@ import type { Agent } from '../../../testbed/agent.js';
 import type { Cluster as Client } from '../../../testbed/cluster/cluster.js';
 import type { Kind, ObjectOf } from '../../../testbed/cluster/objects.js';
 import type { ApiObject, Cluster, Connection, Destination, Machine } from '../../tools/common.js';
+import type { Guard } from '../guard.js';
 import type { Loan } from './common.js';
 
 /** How long a connection waits, since a dropped packet raises no event. */
 const CONNECT_MS = 5000;
 
-/** Fields of a Kubernetes object, which only the target can judge. */
+/** Fields of a Kubernetes object, or of a configuration. */
 export const anyFields = (): z.ZodOptional<z.ZodRecord> =>
   zod().record(zod().string(), zod().unknown()).optional();
+
+/** The API server would drop a misspelt field of this type, and the target would be blamed for ignoring it. */
+export function checkFields(
+  guard: Guard,
+  tool: string,
+  type: string,
+  fields: unknown,
+  ...path: string[]
+): void {
+  const mistake = mistakeInFields(type, fields, path);
+  if (mistake) guard.mistake(`${tool}: ${mistake}`);
+}
 
 export function clusterOf(client: Client, { guard, tools }: Loan): Cluster {
   const kinds = NODE_RESOURCES.map(({ kind }) => kind);
@@ -30,17 +45,20 @@ export function clusterOf(client: Client, { guard, tools }: Loan): Cluster {
       : guard.mistake(`the cluster has no kind '${kind}'.${didYouMean(String(kind), kinds)}`);
   const named = (name: string): string =>
     typeof name === 'string' && name !== '' ? name : guard.mistake("an object's name must be text");
-  const change = (verb: string, kind: string, name: string): void =>
-    tools.step({ action: `${verb} the ${known(kind)} ${named(name)}` });
+  const change = (verb: string, kind: string, name: string, given: object = {}): void => {
+    const { apiVersion: _apiVersion, kind: _kind, ...fields } = given as ApiObject;
+    checkFields(guard, verb, known(kind), fields);
+    tools.step({ action: `${verb} the ${kind} ${named(name)}` });
+  };
   return guard.lend<Cluster>('the cluster', {
     find: (kind, name) => client.find(known(kind), named(name)) as Promise<ApiObject | undefined>,
     list: (kind) => client.list(known(kind)) as Promise<ApiObject[]>,
     apply(object) {
-      change('apply', object.kind, object.metadata?.name);
+      change('apply', object.kind, object.metadata?.name, object);
       return client.apply(object as ObjectOf) as Promise<ApiObject>;
     },
     patch(kind, name, changes) {
-      change('patch', kind, name);
+      change('patch', kind, name, changes);
       return client.patch(known(kind), name, changes) as Promise<ApiObject>;
     },
     delete(kind, name) {
@@ -54,11 +72,12 @@ export function machineOf(host: Host, { guard, tools, run }: Loan): Machine {
   return {
     async exec(given) {
       const command = guard.checked('exec', zod().array(zod().string()).min(1), given);
-      const { timeoutMs } = run;
-      const { code, stdout, stderr } = await runCommand(host.enter(command), {
-        timeoutMs,
+      const outcome = await runCommand(host.enter(command), {
+        timeoutMs: run.timeoutMs,
         signal: tools.signal,
       });
+      const { code, stdout, stderr } = outcome;
+      if (outcome.cutShort) throw new CannotRun(`exec: ${quoteCommand(command)} ${describeOutcome(outcome)}`);
       // nsenter's status for a program that it cannot start.
       if (code === 127 && stderr.startsWith('nsenter:'))
         guard.mistake(`exec: there is no program ${command[0]}`);

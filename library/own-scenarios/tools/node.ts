@@ -6,7 +6,7 @@ import { containerPathOf, pod as podObject } from '../../../testbed/cluster/obje
 import type { KubeletNode } from '../../../testbed/kubelet/node.js';
 import type { Kubelet, Pod, PodOptions } from '../../tools/kubelet.js';
 import type { Loan } from './common.js';
-import { anyFields, clusterOf, machineOf } from './machine.js';
+import { anyFields, checkFields, clusterOf, machineOf } from './machine.js';
 
 async function addPod(
   node: KubeletNode,
@@ -27,7 +27,9 @@ async function addPod(
     spec: anyFields(),
   });
   const { volumes: sources, readOnly, spec } = guard.checked('addPod', schema, given);
+  checkFields(guard, 'addPod', 'PodSpec', spec, 'spec');
   const volumes = Object.entries(sources).map(([key, fields]) => {
+    checkFields(guard, 'addPod', 'VolumeSource', fields, 'volumes', key);
     const claim = fields.persistentVolumeClaim as object | undefined;
     return [
       key,
