@@ -48,7 +48,7 @@ const resource = (apiVersion: string, kind: string, plural: string, namespaced: 
   kind,
   plural,
   namespaced,
-  hasStatus: !/(Class|Capacity)$/.test(kind),
+  hasStatus: !kind.endsWith('Class'),
 });
 
 export const SNAPSHOT_RESOURCES: readonly Resource[] = [

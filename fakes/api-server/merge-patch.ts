@@ -8,12 +8,12 @@ type Place = Pick<Field, 'type' | 'mergeKey'> | undefined;
 
 const DIRECTIVE = /^\$(patch$|retainKeys$|setElementOrder\/|deleteFromPrimitiveList\/)/;
 
-const fieldsOf = (value: unknown): Map<string, unknown> =>
+const entriesOf = (value: unknown): Map<string, unknown> =>
   new Map(isRecord(value) ? Object.entries(value) : []);
 
 export function mergePatch(target: unknown, patch: unknown): unknown {
   if (!isRecord(patch)) return patch;
-  const merged = fieldsOf(target);
+  const merged = entriesOf(target);
   for (const [name, value] of Object.entries(patch)) {
     if (value === null) merged.delete(name);
     else merged.set(name, mergePatch(merged.get(name), value));
@@ -22,7 +22,7 @@ export function mergePatch(target: unknown, patch: unknown): unknown {
 }
 
 const idOf = (item: unknown, key?: string): unknown =>
-  isRecord(item) && key ? fieldsOf(item).get(key) : item;
+  isRecord(item) && key ? entriesOf(item).get(key) : item;
 
 const indexIn = (list: unknown[], item: unknown, key?: string): number =>
   list.findIndex((other) => idOf(other, key) === idOf(item, key));
@@ -56,7 +56,7 @@ function mergeList(place: Place, name: string, old: unknown[], patch: unknown[])
 export function strategicMergePatch(target: unknown, patch: unknown, place: Place): unknown {
   if (!isRecord(patch)) return patch;
   if (patch.$patch === 'delete') return undefined;
-  const old = fieldsOf(patch.$patch === 'replace' ? {} : target);
+  const old = entriesOf(patch.$patch === 'replace' ? {} : target);
   const merged = new Map(old);
   for (const [name, value] of Object.entries(patch)) {
     if (DIRECTIVE.test(name)) continue;
@@ -94,7 +94,7 @@ export function withdraw(live: unknown, last: unknown, next: unknown, place: Pla
     });
   }
   if (!isRecord(live)) return next === undefined ? undefined : live;
-  const [was, is] = [fieldsOf(last), fieldsOf(next)];
+  const [was, is] = [entriesOf(last), entriesOf(next)];
   const kept = Object.entries(live)
     .map(([name, value]) => [name, withdraw(value, was.get(name), is.get(name), fieldIn(place, name))])
     .filter(([, value]) => value !== undefined);

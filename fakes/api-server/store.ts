@@ -4,8 +4,6 @@ import { resourcesOf } from './custom-resources.js';
 import { keyOf, timestamp, type ApiObject, type Change } from './objects.js';
 import { collectionOf, DEFINITIONS, type Resource } from './resources.js';
 
-export { keyOf };
-
 export interface StoredChange extends Change {
   collection: string;
   version: number;

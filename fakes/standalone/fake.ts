@@ -7,7 +7,7 @@ export interface FakeEvent {
   type: string;
 }
 
-/** What a fake is lent in its process. */
+/** What a fake gets in its process. */
 export interface FakeTools<Event> {
   /** A private folder, removed afterwards with the mounts and loop devices that come from it. */
   folder: string;

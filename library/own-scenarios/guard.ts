@@ -27,7 +27,7 @@ export const show = (value: unknown): string =>
 const isCode = (value: unknown): boolean => STATUS_NAMES.some((name) => name === value);
 
 /** Why an assertion could not have held with any target, if it could not. */
-function flawOf({ actual, expected, operator }: Record<string, unknown>): string | undefined {
+function whyCannotHold({ actual, expected, operator }: Record<string, unknown>): string | undefined {
   if (actual instanceof Promise) return 'it compares a promise: await that first';
   if (!EQUALITY.test(String(operator))) return undefined;
   const values = [actual, expected];
@@ -78,7 +78,7 @@ export class Guard {
   }
 
   /** An object for the scenario. Reading a member that it lacks is a mistake, and so is a call that nobody awaits. */
-  lend<T extends object>(name: string, members: T): T {
+  wrap<T extends object>(name: string, members: T): T {
     const entries = Object.entries(members).map(([key, member]: [string, unknown]) => [
       key,
       typeof member === 'function' ? (...args: unknown[]) => this.#call(key, () => member(...args)) : member,
@@ -174,8 +174,8 @@ export class Guard {
     if (errnoOf(error) !== 'ERR_ASSERTION')
       return new CannotRun(`the scenario threw: ${messageOf(error)}`, framesOf(error));
     const assertion = error as Record<string, unknown>;
-    const flaw = flawOf(assertion);
-    if (flaw) this.mistake(flaw, error as Error);
+    const reason = whyCannotHold(assertion);
+    if (reason) this.mistake(reason, error as Error);
     const { expected, actual, operator, generatedMessage } = assertion;
     // Node's own message for these is a diff of several lines.
     const isDiff = generatedMessage && EQUALITY.test(String(operator));

@@ -42,18 +42,21 @@ function requireUse(
   isUsed: (scenario: OwnScenario) => boolean,
   tested: string,
 ): void {
-  const idle = scenarios.find(({ file }) => !scenarios.some((other) => other.file === file && isUsed(other)));
-  if (!idle) return;
-  const kind = idle.suite === undefined ? '' : `: ${idle.id} has the suite '${idle.suite}:${idle.mode}'`;
-  throw new UsageError(`${idle.file} has no scenario for ${tested}${kind}`);
+  const unused = scenarios.find(
+    ({ file }) => !scenarios.some((other) => other.file === file && isUsed(other)),
+  );
+  if (!unused) return;
+  const kind =
+    unused.suite === undefined ? '' : `: ${unused.id} has the suite '${unused.suite}:${unused.mode}'`;
+  throw new UsageError(`${unused.file} has no scenario for ${tested}${kind}`);
 }
 
 function requireSuites(scenarios: OwnScenario[], suites: Suite[]): void {
   const names = [...new Set(suites.map(({ name }) => name))];
-  const vague = scenarios.find(({ suite }) => suite === undefined);
-  if (vague && names.length > 1)
+  const withoutSuite = scenarios.find(({ suite }) => suite === undefined);
+  if (withoutSuite && names.length > 1)
     throw new UsageError(
-      `${vague.file}: ${vague.id} needs a 'suite', since this run has ${names.join(', ')}`,
+      `${withoutSuite.file}: ${withoutSuite.id} needs a 'suite', since this run has ${names.join(', ')}`,
     );
 }
 
@@ -100,9 +103,6 @@ export async function joinMocks(
   };
 }
 
-export async function entryWith(
-  { suite, key }: CatalogueMode,
-  scenarios: OwnScenario[],
-): Promise<CatalogueMode> {
+async function entryWith({ suite, key }: CatalogueMode, scenarios: OwnScenario[]): Promise<CatalogueMode> {
   return (await entriesOf(suiteWith(suite, scenarios))).find((entry) => entry.key === key)!;
 }

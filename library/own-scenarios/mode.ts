@@ -6,8 +6,8 @@ import { Guard } from './guard.js';
 import { importList } from './import-module.js';
 import { joins, type Joining } from './join.js';
 import type { OwnScenario } from './load.js';
-import { commonTools, type Lender } from './tools/common.js';
-import { LENDERS } from './tools/table.js';
+import { commonTools, type ToolFactory } from './tools/common.js';
+import { TOOL_FACTORIES } from './tools/table.js';
 
 /** Without a `timeLimit`, a scenario may take this many times `--timeout`. */
 const TIMEOUTS = 10;
@@ -22,7 +22,7 @@ interface Context {
   tools: ScenarioTools;
   run: RunTools;
   settings: Settings;
-  lend: Lender<never> | undefined;
+  makeTools: ToolFactory<never> | undefined;
   code: Map<string, Code>;
 }
 
@@ -34,15 +34,15 @@ function scenarioOf(own: OwnScenario): Scenario<Context> {
     needs: [],
     catches,
     phase: alone ? 'alone' : 'normal',
-    async run({ context, tools, run, settings, lend, code }) {
+    async run({ context, tools, run, settings, makeTools, code }) {
       const guard = new Guard();
-      const loan = { guard, tools, run, settings, own };
-      const lent = guard.lend('the argument of run', {
-        ...commonTools(loan),
-        ...(await lend?.(context as never, loan)),
+      const inputs = { guard, tools, run, settings, own };
+      const argument = guard.wrap('the argument of run', {
+        ...commonTools(inputs),
+        ...(await makeTools?.(context as never, inputs)),
       });
       const timeoutMs = timeLimit === undefined ? TIMEOUTS * run.timeoutMs : parseDuration(timeLimit);
-      const outcome = await guard.run(() => code.get(id)!.run(lent), { timeoutMs, signal: tools.signal });
+      const outcome = await guard.run(() => code.get(id)!.run(argument), { timeoutMs, signal: tools.signal });
       if (outcome === false)
         guard.mistake('it returned false, which fails nothing: use check or node:assert');
       return typeof outcome === 'string' ? outcome : undefined;
@@ -75,7 +75,7 @@ export function modeWith(mode: Mode, key: string, { suite, scenarios }: Joining)
     profiles: Object.fromEntries(profiles),
     async open(settings, run) {
       // Before the suite opens, which may hide folders of the host.
-      const lend = await LENDERS[`${suite}:${key}`]?.();
+      const makeTools = await TOOL_FACTORIES[`${suite}:${key}`]?.();
       const code = new Map<string, Code>();
       for (const { id, file, index } of own)
         code.set(id, (await importList(file, 'scenario'))[index] as Code);
@@ -87,7 +87,7 @@ export function modeWith(mode: Mode, key: string, { suite, scenarios }: Joining)
           tools,
           run,
           settings,
-          lend,
+          makeTools,
           code,
         }),
       };

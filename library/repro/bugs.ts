@@ -44,7 +44,7 @@ export function findBug(written: string): Bug {
     wanted,
     bugs.map(({ name }) => name),
   );
-  throw new UsageError(`there is no report '${written}'.${hint} kubeproof repro lists them`);
+  throw new UsageError(`there is no built-in reproduction '${written}'.${hint} kubeproof repro lists them`);
 }
 
 /** Of its own scenario, and of its result among others'. */

@@ -30,7 +30,7 @@ function nameFor({ name, url = '' }: Partial<Bug>, file: string, where: string):
 }
 
 /** Refuses now what would otherwise show only as a bug that is never there. */
-async function vetted(bug: Bug, where: string): Promise<Bug> {
+async function validated(bug: Bug, where: string): Promise<Bug> {
   const entries = await loadCatalogue([bug.suite]);
   const ids = scenarioIds(entries);
   const unknown = [...(bug.own ? [] : bug.scenarios), ...(bug.controls ?? [])].find(
@@ -92,7 +92,7 @@ async function fromModule(file: string): Promise<Bug[]> {
       index,
     };
     const bug = { name, url, suite, title, cause, settings, controls, defect, file, own };
-    bugs.push(await vetted({ ...bug, scenarios: scenarios ?? [own!.id] }, where));
+    bugs.push(await validated({ ...bug, scenarios: scenarios ?? [own!.id] }, where));
   }
   return bugs;
 }
@@ -106,7 +106,7 @@ async function fromReplayFile(file: string): Promise<Bug> {
   const controls = rules.filter((id) => !scenarios.includes(id));
   const name = nameFor(about, file, file);
   const all = { ...settings, replay: resolve(file) };
-  return vetted({ ...facts, name, title, suite: 'csi', scenarios, controls, settings: all, file }, file);
+  return validated({ ...facts, name, title, suite: 'csi', scenarios, controls, settings: all, file }, file);
 }
 
 /** A folder may hold other data too: manifests, a config file, reports. One that cannot be read is refused. */

@@ -28,11 +28,11 @@ export interface RegressionRequest extends Pick<RunRequest, 'seed' | 'command'> 
 const matches = (pattern: string, bug: Bug): boolean => [idOf(bug), bug.name].some(patternMatcher(pattern));
 
 export function selected(bugs: Bug[], { only = [], skip = [] }: RunOptions): Bug[] {
-  const idle = [...only, ...skip].find((pattern) => !bugs.some((bug) => matches(pattern, bug)));
-  if (idle !== undefined)
+  const unmatched = [...only, ...skip].find((pattern) => !bugs.some((bug) => matches(pattern, bug)));
+  if (unmatched !== undefined)
     throw new UsageError(
-      `'${idle}' matches no reproduction.${didYouMean(
-        idle,
+      `'${unmatched}' matches no reproduction.${didYouMean(
+        unmatched,
         bugs.map(({ name }) => name),
       )}`,
     );
@@ -69,12 +69,12 @@ function outcomeOf(
 }
 
 function problemsOf({ all, options }: RegressionRequest, results: Result[]): Problem[] {
-  const idle = (options.knownFailures ?? []).filter(
+  const unmatched = (options.knownFailures ?? []).filter(
     ({ pattern }) => !all.some((bug) => matches(pattern, bug)),
   );
   const unmet = options.requireAll ? results.filter(({ skipReason }) => skipReason === 'machine') : [];
   return [
-    ...idle.map(({ pattern, where }) => ({
+    ...unmatched.map(({ pattern, where }) => ({
       message: `${where}: '${pattern}' matches no reproduction`,
       exitCode: ExitCode.ruleBroken,
     })),

@@ -14,7 +14,7 @@ import {
   type Route,
 } from './proxy/connections.js';
 import type { ProxyMode } from './proxy/kernel-rules.js';
-import { strangerIP } from './proxy/network.js';
+import { otherClientIP } from './proxy/network.js';
 import { READY, UNREADY } from './proxy/objects.js';
 import { EXPOSED, publishService } from './proxy/shared-service.js';
 import { virtualIPs } from './sources.js';
@@ -36,7 +36,7 @@ const sticky = (timeoutSeconds = 10_800): SpecOf<'Service'> => ({
 const fromMany = (route: Route): Route[] =>
   Array.from({ length: CHOICES }, (_, index) => ({
     ...route,
-    source: strangerIP(familyOf(route.address)!, index + 1),
+    source: otherClientIP(familyOf(route.address)!, index + 1),
   }));
 
 const endOf = async (client: Connections, route: Route): Promise<string> =>

@@ -7,7 +7,7 @@ import { reported } from '../../testbed/sources.js';
 import { inMode, type Context } from './context.js';
 import { describeAnswer } from './proxy/connections.js';
 import type { ProxyMode } from './proxy/kernel-rules.js';
-import { strangerIP } from './proxy/network.js';
+import { otherClientIP } from './proxy/network.js';
 import { READY, TARGET_PORT, TERMINATING, UNREADY } from './proxy/objects.js';
 import { publishService } from './proxy/shared-service.js';
 import { nodePorts, serviceProxies } from './sources.js';
@@ -134,7 +134,7 @@ export const trafficScenarios = (mode: ProxyMode): Scenario<Context>[] => [
       const { client } = await publishService(context, mode, { type: 'LoadBalancer', spec });
       for (const route of client.routes(['load balancer IP'])) {
         await client.expectPods(route, [0]);
-        const source = strangerIP(familyOf(route.address)!);
+        const source = otherClientIP(familyOf(route.address)!);
         const answer = await client.connect({ ...route, source });
         if (answer.port === TARGET_PORT)
           throw new Violation(`no endpoint to answer ${source}`, describeAnswer(answer), {

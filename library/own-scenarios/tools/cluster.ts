@@ -7,7 +7,7 @@ import { TestPod } from '../../../suites/cluster/test-pod.js';
 import { persistentVolumes } from '../../../suites/cluster/sources.js';
 import type { ClassTools, ClusterPod, ClusterTools } from '../../tools/cluster.js';
 import type { Guard } from '../guard.js';
-import type { Lender } from './common.js';
+import type { ToolFactory } from './common.js';
 
 function classTools(fixture: Fixture, guard: Guard): ClassTools {
   const z = zod();
@@ -25,7 +25,7 @@ function classTools(fixture: Fixture, guard: Guard): ClassTools {
     'must be a claim of createClaim',
   );
   const podOptions = z.strictObject({ mounts: z.record(z.string(), ownClaim), node: z.string().optional() });
-  return guard.lend<ClassTools>('the class', {
+  return guard.wrap<ClassTools>('the class', {
     className: fixture.storageClass.metadata.name,
     async createClaim(given = {}) {
       const { accessMode: mode = 'ReadWriteOnce', ...options } = guard.checked(
@@ -44,7 +44,7 @@ function classTools(fixture: Fixture, guard: Guard): ClassTools {
         claims.get(name)!,
       ]);
       const pod = await TestPod.start(fixture, { mounts: Object.fromEntries(entries), node });
-      return guard.lend<ClusterPod>('the pod', {
+      return guard.wrap<ClusterPod>('the pod', {
         name: pod.name,
         node: pod.node.name,
         exec: (line) => pod.try(guard.checked('exec', z.string().regex(/^.*$/, 'must be one line'), line)),
@@ -54,7 +54,7 @@ function classTools(fixture: Fixture, guard: Guard): ClassTools {
   });
 }
 
-export const deploymentTools: Lender<Context, ClusterTools> = (context, { guard }) => ({
+export const deploymentTools: ToolFactory<Context, ClusterTools> = (context, { guard }) => ({
   async forEachClass(use) {
     // A user's ID need not be fit for the name of an object.
     const id = `cluster/own/${context.id

@@ -9,7 +9,7 @@ import { show, type Guard } from '../guard.js';
 import type { OwnScenario } from '../load.js';
 
 /** What the tools of one scenario are made from, besides its suite's context. */
-export interface Loan {
+export interface ToolInputs {
   guard: Guard;
   tools: ScenarioTools;
   run: RunTools;
@@ -20,12 +20,12 @@ export interface Loan {
 type Own<Tools> = Omit<Tools, keyof CommonTools>;
 
 /** Gives a user's scenario its narrow view of a suite's context. */
-export type Lender<Context, Tools = object> = (
+export type ToolFactory<Context, Tools = object> = (
   context: Context,
-  loan: Loan,
+  inputs: ToolInputs,
 ) => Own<Tools> | Promise<Own<Tools>>;
 
-export function commonTools({ guard, tools, run }: Loan): CommonTools {
+export function commonTools({ guard, tools, run }: ToolInputs): CommonTools {
   const { signal } = tools;
   const millisecondsOf = (name: string, duration: unknown): number =>
     typeof duration === 'string'

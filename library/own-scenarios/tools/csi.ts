@@ -12,7 +12,7 @@ import type { Publication as Published, TestVolume } from '../../../suites/csi/f
 import { launched } from '../../../suites/csi/needs.js';
 import type { CsiTools, Publication, Snapshot, Volume } from '../../tools/csi.js';
 import { isProbe, type Guard } from '../guard.js';
-import type { Lender } from './common.js';
+import type { ToolFactory } from './common.js';
 
 /** A reply of which only real fields can be read: a misspelt one would look like one that the driver left out. */
 function guardedReply(guard: Guard, message: DescMessage, reply: unknown): unknown {
@@ -40,7 +40,7 @@ function usageOf({ volumeCapabilities: [first] = [] }: Request<'CreateVolume'> =
   };
 }
 
-export const csiTools: Lender<CsiContext, CsiTools> = async (t, { guard, own }) => {
+export const csiTools: ToolFactory<CsiContext, CsiTools> = async (t, { guard, own }) => {
   await t.require(...(own.needs ?? []));
   const labels = new Set(['nothing']);
 
@@ -60,7 +60,7 @@ export const csiTools: Lender<CsiContext, CsiTools> = async (t, { guard, own }) 
       published.volume.publications.has(published)
         ? published
         : guard.mistake(`${name}: the volume has been unpublished from that path`);
-    return guard.lend<Publication>('the publication', {
+    return guard.wrap<Publication>('the publication', {
       path: published.path,
       write(label) {
         if (published.request.readonly && !published.volume.isReadOnly)
@@ -87,7 +87,7 @@ export const csiTools: Lender<CsiContext, CsiTools> = async (t, { guard, own }) 
   }
 
   function volumeOf(volume: TestVolume): Volume {
-    return guard.lend<Volume>('the volume', {
+    return guard.wrap<Volume>('the volume', {
       id: volume.id,
       context: volume.info.volumeContext,
       capacityBytes: volume.info.capacityBytes,
@@ -97,7 +97,7 @@ export const csiTools: Lender<CsiContext, CsiTools> = async (t, { guard, own }) 
       async snapshot() {
         await t.require('CreateSnapshot');
         const { snapshotId: id } = await t.snapshots.of(volume);
-        return guard.lend<Snapshot>('the snapshot', {
+        return guard.wrap<Snapshot>('the snapshot', {
           id,
           restore: (changes) => copyOf(volume, changes, id),
         });
@@ -138,7 +138,7 @@ export const csiTools: Lender<CsiContext, CsiTools> = async (t, { guard, own }) 
         ? t.csi.expect(rpc, request, accepted)
         : t.csi.call(rpc, request));
       const replies = guardedReply(guard, CSI_METHODS[rpc].output, messages) as never;
-      return guard.lend('the answer', { code, message, replies });
+      return guard.wrap('the answer', { code, message, replies });
     },
     async restartDriver() {
       if (!own.alone) guard.mistake('a scenario that restarts the driver needs alone: true');

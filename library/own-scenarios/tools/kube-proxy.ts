@@ -7,17 +7,21 @@ import { startProxyNetwork, type ProxyNetwork } from '../../../suites/kube-proxy
 import { SERVICE_PORT } from '../../../suites/kube-proxy/proxy/objects.js';
 import { CLIENT_IP, GATEWAY_IP } from '../../../testbed/gateway.js';
 import type { KubeProxy, KubeProxyTools, Service, ServiceOptions } from '../../tools/kube-proxy.js';
-import type { Lender, Loan } from './common.js';
+import type { ToolFactory, ToolInputs } from './common.js';
 import { anyFields, checkFields, clusterOf, connect, destinationOf, machineOf } from './machine.js';
 
 /** The test network has addresses for so many in one Service. */
 const MOST_PODS = 20;
 
-const familyOf = (family: unknown, { guard }: Loan): Family =>
+const familyOf = (family: unknown, { guard }: ToolInputs): Family =>
   guard.checked('the family', zod().enum(FAMILIES).default('IPv4'), family);
 
-async function addService(network: ProxyNetwork, options: ServiceOptions, loan: Loan): Promise<Service> {
-  const [z, { proxy }, { guard, tools }] = [zod(), network, loan];
+async function addService(
+  network: ProxyNetwork,
+  options: ServiceOptions,
+  inputs: ToolInputs,
+): Promise<Service> {
+  const [z, { proxy }, { guard, tools }] = [zod(), network, inputs];
   const flag = z.boolean().optional();
   const schema = z.strictObject({
     type: z.enum(['ClusterIP', 'NodePort', 'LoadBalancer']).optional(),
@@ -40,22 +44,22 @@ async function addService(network: ProxyNetwork, options: ServiceOptions, loan: 
     await Promise.all([proxy.settle(), new Connections(network, service, tools).serve()]);
   };
   await update('addService', options);
-  return guard.lend<Service>('the Service', {
+  return guard.wrap<Service>('the Service', {
     name: service.name,
     port: SERVICE_PORT,
     nodePort: service.nodePort,
-    clusterIP: (family) => service.clusterIP(familyOf(family, loan)),
-    balancerIP: (family) => service.balancerIP(familyOf(family, loan)),
-    externalIP: (family) => service.externalIP(familyOf(family, loan)),
+    clusterIP: (family) => service.clusterIP(familyOf(family, inputs)),
+    balancerIP: (family) => service.balancerIP(familyOf(family, inputs)),
+    externalIP: (family) => service.externalIP(familyOf(family, inputs)),
     podIP: (pod, family) =>
-      service.podIP(familyOf(family, loan), guard.checked('podIP', z.int().min(0).optional(), pod)),
+      service.podIP(familyOf(family, inputs), guard.checked('podIP', z.int().min(0).optional(), pod)),
     update: (changes) => update('update', changes),
   });
 }
 
-export const kubeProxyTools: Lender<Context, KubeProxyTools> = (context, loan) => ({
+export const kubeProxyTools: ToolFactory<Context, KubeProxyTools> = (context, inputs) => ({
   async startProxy(options = {}) {
-    const [z, { guard }] = [zod(), loan];
+    const [z, { guard }] = [zod(), inputs];
     const schema = z.strictObject({
       mode: z.enum(PROXY_MODES).default(context.usualMode),
       configuration: anyFields().refine(
@@ -67,21 +71,21 @@ export const kubeProxyTools: Lender<Context, KubeProxyTools> = (context, loan) =
     await inMode(mode)(context);
     const network = await startProxyNetwork(context.launcher, { mode, config }, context);
     const { proxy } = network;
-    return guard.lend<KubeProxy>('the proxy', {
-      ...machineOf(proxy.host, loan),
-      cluster: clusterOf(proxy.cluster, loan),
-      nodeIP: (family) => GATEWAY_IP[familyOf(family, loan)],
-      clientIP: (family) => CLIENT_IP[familyOf(family, loan)],
-      addService: (given = {}) => addService(network, given, loan),
+    return guard.wrap<KubeProxy>('the proxy', {
+      ...machineOf(proxy.host, inputs),
+      cluster: clusterOf(proxy.cluster, inputs),
+      nodeIP: (family) => GATEWAY_IP[familyOf(family, inputs)],
+      clientIP: (family) => CLIENT_IP[familyOf(family, inputs)],
+      addService: (given = {}) => addService(network, given, inputs),
       sync: () => proxy.settle(),
       async connect({ from, ...to }) {
         guard.checked("connect: 'from'", z.enum(['client', 'pod', 'node']).optional(), from);
-        const destination = destinationOf('connect', to, loan);
-        if (from === 'node') return connect(await network.node(), destination, loan);
+        const destination = destinationOf('connect', to, inputs);
+        if (from === 'node') return connect(await network.node(), destination, inputs);
         const source = sourceOf({ ...destination, origin: from === 'pod' ? 'a pod' : 'outside' });
-        return connect(network.client, destination, loan, source);
+        return connect(network.client, destination, inputs, source);
       },
-      rules: (family) => proxy.rules(familyOf(family, loan)),
+      rules: (family) => proxy.rules(familyOf(family, inputs)),
       log: () => proxy.process.log.since(0),
     });
   },

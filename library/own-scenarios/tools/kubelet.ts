@@ -14,11 +14,15 @@ import type {
   KubeletTools,
   VolumeCall,
 } from '../../tools/kubelet.js';
-import type { Lender, Loan } from './common.js';
+import type { ToolFactory, ToolInputs } from './common.js';
 import { anyFields, checkFields } from './machine.js';
 import { kubeletOf } from './node.js';
 
-async function addCsiVolume(context: Context, given: CsiVolumeOptions, { guard }: Loan): Promise<CsiVolume> {
+async function addCsiVolume(
+  context: Context,
+  given: CsiVolumeOptions,
+  { guard }: ToolInputs,
+): Promise<CsiVolume> {
   const z = zod();
   const schema = z.strictObject({
     stages: z.boolean().optional(),
@@ -32,7 +36,7 @@ async function addCsiVolume(context: Context, given: CsiVolumeOptions, { guard }
   checkFields(guard, 'addCsiVolume', 'CSIPersistentVolumeSource', options.csi, 'csi');
   checkFields(guard, 'addCsiVolume', 'CSIDriverSpec', csiDriver, 'csiDriver');
   const callOf = ({ step, request, secrets, outcome }: Recorded): VolumeCall =>
-    guard.lend('the call', { rpc: METHOD_OF[step], ...request, secrets, outcome } as VolumeCall);
+    guard.wrap('the call', { rpc: METHOD_OF[step], ...request, secrets, outcome } as VolumeCall);
   const volume = await Volume.create(context, {
     ...options,
     async intercept(call) {
@@ -48,7 +52,7 @@ async function addCsiVolume(context: Context, given: CsiVolumeOptions, { guard }
     },
   });
   if (csiDriver) await context.node.cluster.patch('CSIDriver', volume.plugin.name, { spec: csiDriver });
-  return guard.lend<CsiVolume>('the volume', {
+  return guard.wrap<CsiVolume>('the volume', {
     source: claimSource(context.tag),
     calls(rpc) {
       guard.checked('calls', z.enum(Object.values(METHOD_OF)).optional(), rpc);
@@ -57,9 +61,9 @@ async function addCsiVolume(context: Context, given: CsiVolumeOptions, { guard }
   });
 }
 
-export const kubeletTools: Lender<Context, KubeletTools> = (shared, loan) => ({
+export const kubeletTools: ToolFactory<Context, KubeletTools> = (shared, inputs) => ({
   async startKubelet(options = {}) {
-    const [z, { guard }] = [zod(), loan];
+    const [z, { guard }] = [zod(), inputs];
     const { configuration } = guard.checked(
       'startKubelet',
       z.strictObject({ configuration: anyFields() }),
@@ -67,9 +71,9 @@ export const kubeletTools: Lender<Context, KubeletTools> = (shared, loan) => ({
     );
     const context = await shared.withOwnNode({ configuration });
     await context.node.start();
-    return guard.lend<CsiKubelet>('the kubelet', {
-      ...kubeletOf(context.node, newTag(), loan),
-      addCsiVolume: (given = {}) => addCsiVolume({ ...context, tag: newTag() }, given, loan),
+    return guard.wrap<CsiKubelet>('the kubelet', {
+      ...kubeletOf(context.node, newTag(), inputs),
+      addCsiVolume: (given = {}) => addCsiVolume({ ...context, tag: newTag() }, given, inputs),
       async offerPlugin(given = {}) {
         const text = z.string();
         const schema = z.strictObject({
@@ -80,7 +84,7 @@ export const kubeletTools: Lender<Context, KubeletTools> = (shared, loan) => ({
         });
         const info = guard.checked('offerPlugin', schema.partial(), given);
         const plugin = await Plugin.place({ ...context, tag: newTag() }, { registration: { info } });
-        return guard.lend('the notice', await context.given(ACCEPTED, () => plugin.notice()));
+        return guard.wrap('the notice', await context.given(ACCEPTED, () => plugin.notice()));
       },
     });
   },

@@ -16,7 +16,7 @@ import type { Cluster as Client } from '../../../testbed/cluster/cluster.js';
 import type { Kind, ObjectOf } from '../../../testbed/cluster/objects.js';
 import type { ApiObject, Cluster, Connection, Destination, Machine } from '../../tools/common.js';
 import type { Guard } from '../guard.js';
-import type { Loan } from './common.js';
+import type { ToolInputs } from './common.js';
 
 /** How long a connection waits, since a dropped packet raises no event. */
 const CONNECT_MS = 5000;
@@ -37,7 +37,7 @@ export function checkFields(
   if (mistake) guard.mistake(`${tool}: ${mistake}`);
 }
 
-export function clusterOf(client: Client, { guard, tools }: Loan): Cluster {
+export function clusterOf(client: Client, { guard, tools }: ToolInputs): Cluster {
   const kinds = NODE_RESOURCES.map(({ kind }) => kind);
   const known = (kind: string): Kind =>
     kinds.includes(kind)
@@ -50,7 +50,7 @@ export function clusterOf(client: Client, { guard, tools }: Loan): Cluster {
     checkFields(guard, verb, known(kind), fields);
     tools.step({ action: `${verb} the ${kind} ${named(name)}` });
   };
-  return guard.lend<Cluster>('the cluster', {
+  return guard.wrap<Cluster>('the cluster', {
     find: (kind, name) => client.find(known(kind), named(name)) as Promise<ApiObject | undefined>,
     list: (kind) => client.list(known(kind)) as Promise<ApiObject[]>,
     apply(object) {
@@ -68,7 +68,7 @@ export function clusterOf(client: Client, { guard, tools }: Loan): Cluster {
   });
 }
 
-export function machineOf(host: Host, { guard, tools, run }: Loan): Machine {
+export function machineOf(host: Host, { guard, tools, run }: ToolInputs): Machine {
   return {
     async exec(given) {
       const command = guard.checked('exec', zod().array(zod().string()).min(1), given);
@@ -86,12 +86,12 @@ export function machineOf(host: Host, { guard, tools, run }: Loan): Machine {
         outcome: `exit ${code}`,
         output: stdout + stderr || undefined,
       });
-      return guard.lend('the result of exec', { code, stdout, stderr });
+      return guard.wrap('the result of exec', { code, stdout, stderr });
     },
   };
 }
 
-export function destinationOf(name: string, given: unknown, { guard }: Loan): Required<Destination> {
+export function destinationOf(name: string, given: unknown, { guard }: ToolInputs): Required<Destination> {
   const z = zod();
   const schema = z.strictObject({
     address: z.string().refine(isIP, 'must be an IP address'),
@@ -104,7 +104,7 @@ export function destinationOf(name: string, given: unknown, { guard }: Loan): Re
 export async function connect(
   agent: Agent<TrafficAgent>,
   to: Required<Destination>,
-  loan: Loan,
+  inputs: ToolInputs,
   from?: string,
 ): Promise<Connection> {
   const [answer] = await agent.call('send', {
@@ -114,6 +114,6 @@ export async function connect(
   });
   const { address, port, source, lost } = answer!;
   const outcome = lost ?? `arrived at ${hostPort(address, port)} from ${source}`;
-  loan.tools.step({ action: `a ${to.protocol} connection to ${hostPort(to.address, to.port)}`, outcome });
-  return loan.guard.lend('the connection', { address, port, source, lost });
+  inputs.tools.step({ action: `a ${to.protocol} connection to ${hostPort(to.address, to.port)}`, outcome });
+  return inputs.guard.wrap('the connection', { address, port, source, lost });
 }

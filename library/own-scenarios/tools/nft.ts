@@ -18,14 +18,14 @@ import type {
   NftFilesTools,
   NftGeneratorTools,
 } from '../../tools/nft.js';
-import type { Lender, Loan } from './common.js';
+import type { ToolFactory, ToolInputs } from './common.js';
 import { clusterOf, connect, destinationOf, machineOf } from './machine.js';
 
 const isIn = (prefixes: string[], address: string): boolean =>
   isIP(address) > 0 && prefixes.some((prefix) => prefixContains(prefix, address));
 
 /** The test network has no other addresses, so no target could reach them. */
-function checkedCluster(name: string, cluster: unknown, { guard }: Loan): BalancerCluster {
+function checkedCluster(name: string, cluster: unknown, { guard }: ToolInputs): BalancerCluster {
   const z = zod();
   const addressOf = (prefixes: string[]): ZodType<string> =>
     z.string().refine((address) => isIn(prefixes, address), `must be an address of ${prefixes.join(' or ')}`);
@@ -62,47 +62,48 @@ function checkedCluster(name: string, cluster: unknown, { guard }: Loan): Balanc
   return guard.checked(name, schema, cluster);
 }
 
-async function gatewayWith(ruleset: Ruleset, loan: Loan): Promise<Gateway> {
-  const { guard, tools, run } = loan;
+async function gatewayWith(ruleset: Ruleset, inputs: ToolInputs): Promise<Gateway> {
+  const { guard, tools, run } = inputs;
   const { gateway: host, client, backend } = await openNetwork({ ...run, defer: tools.defer });
   const nft = await startNftExecutor({ host, signal: tools.signal });
   const errors = await loadRuleset(nft, ruleset.file);
   if (errors.length > 0) throw refusedRuleset(ruleset.locate(errors), ruleset.analysis.findings);
-  return guard.lend<Gateway>('the gateway', {
-    ...machineOf(host, loan),
+  return guard.wrap<Gateway>('the gateway', {
+    ...machineOf(host, inputs),
     rules: async () => (await nft.run(['list', 'ruleset'])).stdout,
     async serve(given) {
-      const at = destinationOf('serve', given, loan);
+      const at = destinationOf('serve', given, inputs);
       if (!isIn(NODE_PREFIXES, at.address))
         guard.mistake(`serve: the nodes have ${NODE_PREFIXES.join(' and ')}`);
       await backend.call('serve', [at]);
     },
-    connect: (to) => connect(client, destinationOf('connect', to, loan), loan),
+    connect: (to) => connect(client, destinationOf('connect', to, inputs), inputs),
   });
 }
 
-function clustersOf(given: unknown[], loan: Loan): BalancerCluster[] {
-  if (given.length === 0) loan.guard.mistake('follow needs a cluster');
-  return given.map((cluster) => checkedCluster('follow', cluster, loan));
+function clustersOf(given: unknown[], inputs: ToolInputs): BalancerCluster[] {
+  if (given.length === 0) inputs.guard.mistake('follow needs a cluster');
+  return given.map((cluster) => checkedCluster('follow', cluster, inputs));
 }
 
-export const filesTools: Lender<FilesContext, NftFilesTools> = ({ inspections }, loan) => ({
+export const filesTools: ToolFactory<FilesContext, NftFilesTools> = ({ inspections }, inputs) => ({
   rulesets: inspections.map(({ ruleset }, index) =>
-    loan.guard.lend('the ruleset', {
-      name: [...new Set(loan.settings.files)][index]!,
-      load: () => gatewayWith(ruleset, loan),
+    inputs.guard.wrap('the ruleset', {
+      name: [...new Set(inputs.settings.files)][index]!,
+      load: () => gatewayWith(ruleset, inputs),
     }),
   ),
 });
 
-export const generatorTools: Lender<GeneratorContext, NftGeneratorTools> = (context, loan) => ({
-  follow: (...clusters) => context.follow(clustersOf(clusters, loan)),
-  load: async (cluster) => gatewayWith(await context.generate(checkedCluster('load', cluster, loan)), loan),
+export const generatorTools: ToolFactory<GeneratorContext, NftGeneratorTools> = (context, inputs) => ({
+  follow: (...clusters) => context.follow(clustersOf(clusters, inputs)),
+  load: async (cluster) =>
+    gatewayWith(await context.generate(checkedCluster('load', cluster, inputs)), inputs),
 });
 
-export const controllerTools: Lender<Controller, NftControllerTools> = (controller, loan) => ({
-  follow: (...clusters) => controller.follow(clustersOf(clusters, loan)),
-  cluster: clusterOf(controller.cluster, loan),
+export const controllerTools: ToolFactory<Controller, NftControllerTools> = (controller, inputs) => ({
+  follow: (...clusters) => controller.follow(clustersOf(clusters, inputs)),
+  cluster: clusterOf(controller.cluster, inputs),
   failNextCall: () => controller.failNextCall(),
   kill: () => controller.stop(),
 });

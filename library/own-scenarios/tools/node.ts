@@ -5,14 +5,14 @@ import { resolveUnder } from '../../../harness/sandbox/resolve-under.js';
 import { containerPathOf, pod as podObject } from '../../../testbed/cluster/objects.js';
 import type { KubeletNode } from '../../../testbed/kubelet/node.js';
 import type { Kubelet, Pod, PodOptions } from '../../tools/kubelet.js';
-import type { Loan } from './common.js';
+import type { ToolInputs } from './common.js';
 import { anyFields, checkFields, clusterOf, machineOf } from './machine.js';
 
 async function addPod(
   node: KubeletNode,
   name: string,
   given: PodOptions,
-  { guard, tools }: Loan,
+  { guard, tools }: ToolInputs,
 ): Promise<Pod> {
   const z = zod();
   const source = anyFields()
@@ -46,7 +46,7 @@ async function addPod(
       return running;
     });
 
-  return guard.lend<Pod>('the pod', {
+  return guard.wrap<Pod>('the pod', {
     name,
     uid: pod.metadata.uid!,
     isRunning: () => node.containerOf(pod) !== undefined,
@@ -75,14 +75,14 @@ async function addPod(
 }
 
 /** The names of its pods begin with `tag`. */
-export function kubeletOf(node: KubeletNode, tag: string, loan: Loan): Kubelet {
+export function kubeletOf(node: KubeletNode, tag: string, inputs: ToolInputs): Kubelet {
   let pods = 0;
   return {
-    ...machineOf(node.host, loan),
+    ...machineOf(node.host, inputs),
     name: node.name,
-    cluster: clusterOf(node.cluster, loan),
-    addPod: (options = {}) => addPod(node, `${tag}-${++pods}`, options, loan),
-    restart: (meanwhile = () => {}) => node.restart(loan.tools, meanwhile),
+    cluster: clusterOf(node.cluster, inputs),
+    addPod: (options = {}) => addPod(node, `${tag}-${++pods}`, options, inputs),
+    restart: (meanwhile = () => {}) => node.restart(inputs.tools, meanwhile),
     log: () => node.process.log.since(0),
   };
 }

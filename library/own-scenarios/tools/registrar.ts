@@ -6,9 +6,9 @@ import { notApplicable } from '../../../harness/model/outcomes.js';
 import { Registration } from '../../../harness/protocol/generated/registration_pb.js';
 import { expectOffer, start, type Context, type Offer } from '../../../suites/registrar/context.js';
 import type { Registrar, RegistrarTools } from '../../tools/registrar.js';
-import type { Lender } from './common.js';
+import type { ToolFactory } from './common.js';
 
-export const registrarTools: Lender<Context, RegistrarTools> = (context, { guard }) => {
+export const registrarTools: ToolFactory<Context, RegistrarTools> = (context, { guard }) => {
   const [z, { pod, signal, step }] = [zod(), context];
 
   async function launch(driverName?: string): Promise<Offer> {
@@ -33,9 +33,9 @@ export const registrarTools: Lender<Context, RegistrarTools> = (context, { guard
       const { socket, info } = await launch(driverName);
       const { type, name, endpoint, supportedVersions } = info;
       const launched = pod.target.current!;
-      return guard.lend<Registrar>('the target', {
+      return guard.wrap<Registrar>('the target', {
         socket,
-        info: guard.lend('its info', { type, name, endpoint, supportedVersions }),
+        info: guard.wrap('its info', { type, name, endpoint, supportedVersions }),
         async notify(given) {
           const schema = z.strictObject({ pluginRegistered: z.boolean(), error: z.string().optional() });
           const status = guard.checked('notify', schema, given);
@@ -48,7 +48,7 @@ export const registrarTools: Lender<Context, RegistrarTools> = (context, { guard
           step({ action: `send ${name}` });
           launched.signal(name);
         },
-        exit: () => launched.exit && guard.lend('the exit', launched.exit),
+        exit: () => launched.exit && guard.wrap('the exit', launched.exit),
         log: () => pod.target.log.since(0),
       });
     },

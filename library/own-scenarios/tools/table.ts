@@ -1,7 +1,7 @@
-import type { Lender } from './common.js';
+import type { ToolFactory } from './common.js';
 
-/** What each mode lends besides the common tools. A worker loads only its own. */
-export const LENDERS: Record<string, () => Promise<Lender<never>>> = {
+/** What makes the tools of each mode, besides the common ones. A worker loads only its own. */
+export const TOOL_FACTORIES: Record<string, () => Promise<ToolFactory<never>>> = {
   'cluster:cluster': async () => (await import('./cluster.js')).deploymentTools,
   'csi:driver': async () => (await import('./csi.js')).csiTools,
   'kube-proxy:binary': async () => (await import('./kube-proxy.js')).kubeProxyTools,

@@ -17,22 +17,22 @@ import type {
   TlsEndpointTools,
   TlsGeneratorTools,
 } from '../../tools/tls.js';
-import type { Lender, Loan } from './common.js';
+import type { ToolFactory, ToolInputs } from './common.js';
 
-function certificateOf(parsed: Parsed, { guard }: Loan): Certificate {
+function certificateOf(parsed: Parsed, { guard }: ToolInputs): Certificate {
   const { subject, issuer, entries, extendedUsages: usages, notBefore, notAfter, der } = parsed;
   const names = { subject: subject.text, issuer: issuer.text, entries: entries.map(formatEntry) };
-  return guard.lend('the certificate', { ...names, usages, notBefore, notAfter, der });
+  return guard.wrap('the certificate', { ...names, usages, notBefore, notAfter, der });
 }
 
-function etcdClusterOf({ members }: Layout, outcomes: PairOutcome[], loan: Loan): EtcdCluster {
-  const { guard } = loan;
+function etcdClusterOf({ members }: Layout, outcomes: PairOutcome[], inputs: ToolInputs): EtcdCluster {
+  const { guard } = inputs;
   return {
     members: members.map(({ name, identity }) =>
-      guard.lend('the member', { name, certificate: certificateOf(identity.chain[0], loan) }),
+      guard.wrap('the member', { name, certificate: certificateOf(identity.chain[0], inputs) }),
     ),
     pairs: outcomes.map(({ from, to, findings }) =>
-      guard.lend('the pair', {
+      guard.wrap('the pair', {
         from: from.name,
         to: to.name,
         problems: findings.map(({ message }) => message),
@@ -41,28 +41,28 @@ function etcdClusterOf({ members }: Layout, outcomes: PairOutcome[], loan: Loan)
   };
 }
 
-export const certificateTools: Lender<unknown, TlsCertificateTools> = (_, loan) => {
-  const { cert, key } = loan.settings as TlsSettings;
+export const certificateTools: ToolFactory<unknown, TlsCertificateTools> = (_, inputs) => {
+  const { cert, key } = inputs.settings as TlsSettings;
   const reader = new CredentialReader();
   const [leaf] = reader.chain(cert!, key === undefined ? undefined : reader.key(key));
-  return { certificate: certificateOf(leaf, loan) };
+  return { certificate: certificateOf(leaf, inputs) };
 };
 
-export const endpointTools: Lender<EndpointContext, TlsEndpointTools> = (context, loan) => ({
+export const endpointTools: ToolFactory<EndpointContext, TlsEndpointTools> = (context, inputs) => ({
   async handshake() {
     const { chain, version, protocol } = await expectHandshake(context);
-    return loan.guard.lend('the handshake', {
-      certificate: certificateOf(chain[0], loan),
+    return inputs.guard.wrap('the handshake', {
+      certificate: certificateOf(chain[0], inputs),
       version,
       protocol,
     });
   },
 });
 
-export const clusterTools: Lender<ClusterContext, TlsClusterTools> = ({ layout, outcomes }, loan) =>
-  etcdClusterOf(layout, outcomes, loan);
+export const clusterTools: ToolFactory<ClusterContext, TlsClusterTools> = ({ layout, outcomes }, inputs) =>
+  etcdClusterOf(layout, outcomes, inputs);
 
-export const generatorTools: Lender<GeneratorContext, TlsGeneratorTools> = (context, loan) => ({
+export const generatorTools: ToolFactory<GeneratorContext, TlsGeneratorTools> = (context, inputs) => ({
   async generate(given) {
     const z = zod();
     const [name, ip] = [z.string().min(1), z.string().refine(isIP, 'must be an IP address')];
@@ -73,11 +73,11 @@ export const generatorTools: Lender<GeneratorContext, TlsGeneratorTools> = (cont
       bindAddress: ip.optional(),
       accessAddress: name.optional(),
     });
-    const inventory = loan.guard
+    const inventory = inputs.guard
       .checked('generate', z.array(member).min(1), given)
       .map((one) => ({ ...one, hostname: one.hostname ?? one.name, bindAddress: one.bindAddress ?? one.ip }));
     const layout = layOut({ members: await context.generate(inventory), hosts: {} });
     const outcomes = directedPairs(layout).map((pair) => predict(pair, layout));
-    return loan.guard.lend('the cluster', etcdClusterOf(layout, outcomes, loan));
+    return inputs.guard.wrap('the cluster', etcdClusterOf(layout, outcomes, inputs));
   },
 });

@@ -13,7 +13,7 @@ import { CLIENT_POD_IP, CLUSTER_CIDR, SAMPLE_PREFIXES } from './objects.js';
 import type { Proxy } from './proxy.js';
 
 /** Further addresses of the client's host, all outside the cluster. `number` is from 1 to 254. */
-export const strangerIP = (family: Family, number = 9): string =>
+export const otherClientIP = (family: Family, number = 9): string =>
   family === 'IPv4' ? `203.0.113.${number}` : `2001:db8:9::${number}`;
 
 const CLIENT_PREFIXES = [

@@ -3,7 +3,7 @@ import { familyOf, hostPrefix, LOOPBACK, UNSPECIFIED, type Family } from '../../
 import { matchesSource } from './kernel-rules.js';
 import type { Proxy } from './proxy.js';
 
-const USUAL_SUSPECTS = [LOOPBACK, UNSPECIFIED].flatMap(Object.values<string>);
+const FALLBACK_IPS = [LOOPBACK, UNSPECIFIED].flatMap(Object.values<string>);
 
 /**
  * A load balancer whose source ranges hold the node IP also admits its own address as a source.
@@ -15,7 +15,7 @@ export async function nodeIPsInRules(
   extraMs = 0,
 ): Promise<Record<Family, string>> {
   const { families } = proxy.parts;
-  const probes = [...new Set([...candidates, ...USUAL_SUSPECTS])].map((address) => {
+  const probes = [...new Set([...candidates, ...FALLBACK_IPS])].map((address) => {
     const family = familyOf(address)!;
     const spec = { loadBalancerSourceRanges: [hostPrefix(address)] };
     return { address, family, service: proxy.service({ families: [family], type: 'LoadBalancer', spec }) };
