@@ -19,6 +19,7 @@ const OUTCOMES = {
   warning: 'a start with a warning',
   fatal: 'a refusal to start',
 };
+const DOES = { ok: 'starts without a warning', warning: 'starts with a warning', fatal: 'refuses to start' };
 const ABOUT =
   'A warning is a log line with "configuration may be incomplete or incorrect". ' +
   'A refusal is an exit with a status other than 0, and no crash.';
@@ -89,9 +90,9 @@ async function judge(context: Context, { primary, given, expected, counts, ...wh
   });
 }
 
-function titleOf(primary: Family, given: Given, expected: Expected): string {
+function titleOf(primary: Family, given: Given, expected: Expected, host = 'host'): string {
   const settings = Object.entries(given).map(([name, value]) => `${name} ${JSON.stringify(value)}`);
-  return `${primary} as the primary family with ${settings.join(', ') || 'the defaults'} gives ${OUTCOMES[expected]}`;
+  return `On a ${host} whose primary family is ${primary}, kube-proxy ${DOES[expected]}, given ${settings.join(' and ') || 'the defaults'}`;
 }
 
 export const nodePortScenarios = NODE_PORT_CASES.map(([name, primary, given, expected]): Scenario<Context> =>
@@ -120,7 +121,7 @@ export const ipFamilyScenarios = IP_FAMILY_CASES.flatMap(([name, primary, given,
     const expected = stack === 'single' ? onSingle : onDual;
     return scenario({
       id: `kube-proxy/ip-family/${name}-on-${stack}-stack`,
-      title: `On a ${stack}-stack host, ${titleOf(primary, given, expected)}`,
+      title: titleOf(primary, given, expected, `${stack}-stack host`),
       source: startUp('checkBadIPConfig'),
       ...IP_FAMILY_COSTS[expected],
       about: `${ABOUT} A single-stack host has only one family's iptables on its PATH.`,

@@ -49,7 +49,7 @@ export const nodeIPScenarios = NODE_IP_CASES.map(
     const ips = nodeIPs === 'no Node' ? undefined : nodeIPs;
     return scenario({
       id: `kube-proxy/node-ip/${name}`,
-      title: `With ${ips ? `a Node at ${ips.join(', ')}` : 'no Node'} and bindAddress ${bindAddress || 'unset'}: ${describe(...expected)}`,
+      title: `With ${ips ? `a Node at ${ips.join(', ')}` : 'no Node'} and bindAddress ${bindAddress || 'unset'}, the primary family is ${expected[0]}, and the node IPs are ${expected[1]} and ${expected[2]}`,
       source: startUp('detectNodeIPs'),
       impact: 'outage',
       consequence: 'NodePorts and health checks can be served at the wrong address, or in the wrong family.',

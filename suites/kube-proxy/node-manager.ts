@@ -48,7 +48,7 @@ function afterBrokenWatch(how: 'drop' | 'expire'): Scenario<Context>['run'] {
 export const nodeManagerScenarios: Scenario<Context>[] = [
   scenario({
     id: 'kube-proxy/node-manager/waits-for-node',
-    title: 'It waits for its Node to exist, and takes its address',
+    title: 'kube-proxy waits for its Node to exist, and takes its address',
     source: reported(130837),
     impact: 'outage',
     consequence: 'On a new node, kube-proxy can start with the wrong IP, and NodePorts do not answer.',
@@ -58,7 +58,7 @@ export const nodeManagerScenarios: Scenario<Context>[] = [
   }),
   scenario({
     id: 'kube-proxy/node-manager/waits-for-addresses',
-    title: 'It waits for its Node to have an address',
+    title: 'kube-proxy waits for its Node to have an address',
     source: reported(130837),
     impact: 'outage',
     consequence: 'On a node whose addresses come late, kube-proxy keeps the wrong IP for its NodePorts.',
@@ -68,7 +68,7 @@ export const nodeManagerScenarios: Scenario<Context>[] = [
   }),
   scenario({
     id: 'kube-proxy/node-manager/waits-for-pod-cidr',
-    title: 'In NodeCIDR mode, it waits for its Node to have a pod CIDR',
+    title: 'In NodeCIDR mode, kube-proxy waits for its Node to have a pod CIDR',
     source: reported(130837),
     impact: 'outage',
     consequence: 'On a new node, kube-proxy fails to start or takes its pods for outside clients.',
@@ -86,7 +86,7 @@ export const nodeManagerScenarios: Scenario<Context>[] = [
   }),
   scenario({
     id: 'kube-proxy/node-manager/ignores-other-nodes',
-    title: 'Other Nodes may come, change and go',
+    title: 'kube-proxy keeps its own node IP, and goes on when other Nodes come, change and go',
     source: reported(130837),
     impact: 'outage',
     consequence: "A change to any Node restarts kube-proxy everywhere, or gives it another node's IP.",
@@ -104,7 +104,8 @@ export const nodeManagerScenarios: Scenario<Context>[] = [
   }),
   scenario({
     id: 'kube-proxy/node-manager/ignores-unrelated-updates',
-    title: 'It goes on when its Node gets labels, conditions, and addresses that are not its node IPs',
+    title:
+      'kube-proxy goes on when its Node gets labels, conditions, and addresses that are not its node IPs',
     source: reported(130837),
     impact: 'outage',
     consequence: 'Routine updates of the Node put kube-proxy in a restart loop, and Services go stale.',
@@ -127,7 +128,7 @@ export const nodeManagerScenarios: Scenario<Context>[] = [
   }),
   scenario({
     id: 'kube-proxy/node-manager/ignores-unused-pod-cidr',
-    title: 'Outside NodeCIDR mode, it goes on when its pod CIDR changes',
+    title: 'Outside NodeCIDR mode, kube-proxy goes on when its pod CIDR changes',
     source: reported(130837),
     impact: 'outage',
     consequence: 'kube-proxy restarts for a change that it does not use, and updates no Service meanwhile.',
@@ -141,7 +142,7 @@ export const nodeManagerScenarios: Scenario<Context>[] = [
   }),
   scenario({
     id: 'kube-proxy/node-manager/exits-on-ip-change',
-    title: "When the node's IPs change, it exits or its rules follow",
+    title: "When the node's IPs change, kube-proxy exits or its rules follow",
     level: 'interop',
     source: reported(138183),
     impact: 'outage',
@@ -172,7 +173,7 @@ export const nodeManagerScenarios: Scenario<Context>[] = [
   }),
   scenario({
     id: 'kube-proxy/node-manager/exits-on-pod-cidr-change',
-    title: 'In NodeCIDR mode, when its pod CIDR changes, it exits or its rules follow',
+    title: 'In NodeCIDR mode, when the pod CIDR changes, kube-proxy exits or its rules follow',
     level: 'interop',
     source: reported(111344),
     impact: 'outage',
@@ -187,7 +188,7 @@ export const nodeManagerScenarios: Scenario<Context>[] = [
   }),
   scenario({
     id: 'kube-proxy/node-manager/exits-on-node-deletion',
-    title: 'It exits when its Node is deleted',
+    title: 'kube-proxy exits when its Node is deleted',
     level: 'should',
     source: reported(138183),
     impact: 'outage',
@@ -206,7 +207,7 @@ export const nodeManagerScenarios: Scenario<Context>[] = [
   }),
   scenario({
     id: 'kube-proxy/node-manager/resumes-dropped-watch',
-    title: 'When its watches are cut, it goes on and misses no change',
+    title: 'When its watches are cut, kube-proxy goes on and misses no change',
     source: watches,
     impact: 'outage',
     consequence: 'When an API server restarts, kube-proxy exits or stops seeing changes.',
@@ -216,7 +217,7 @@ export const nodeManagerScenarios: Scenario<Context>[] = [
   }),
   scenario({
     id: 'kube-proxy/node-manager/relists-after-expired-watch',
-    title: 'When its watches expire with 410 Gone, it lists again and misses no change',
+    title: 'When its watches expire with 410 Gone, kube-proxy lists again and misses no change',
     source: watches,
     impact: 'outage',
     consequence: 'After a long break from the API server, kube-proxy keeps rules that are out of date.',

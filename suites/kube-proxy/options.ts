@@ -3,7 +3,7 @@ import { duration, flag, path, repeatable, text } from '../../harness/options/sp
 
 export const options = {
   bin: path('PATH', 'the kube-proxy to test'),
-  patience: duration('how long it may take to act on a change, such as by exiting (default: 5s)'),
+  patience: duration('how long kube-proxy may take to act on a change, such as by exiting (default: 5s)'),
   check: path('FILE', 'check a KubeProxyConfiguration, bare or in a ConfigMap, with no binary'),
   nodeIp: {
     ...repeatable(text('IP', "with --check: the node's addresses, in the Node's order")),

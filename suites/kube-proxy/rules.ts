@@ -94,7 +94,7 @@ export const loadingScenarios = (mode: ProxyMode): Scenario<Context>[] => [
   }),
   scenario({
     id: `kube-proxy/${mode}/recovers-after-failed-call`,
-    title: `After a failed call of ${TOOL[mode]}, it tries again by itself and the change takes effect`,
+    title: `After a failed call of ${TOOL[mode]}, kube-proxy tries again by itself and the change takes effect`,
     source: serviceProxies,
     impact: 'outage',
     consequence: 'After one failed sync, a Service stays unreachable until something else changes.',
@@ -123,7 +123,7 @@ export const loadingScenarios = (mode: ProxyMode): Scenario<Context>[] => [
 
 export const kernelWithoutIPv6: Scenario<Context> = scenario({
   id: 'kube-proxy/nftables/kernel-without-ipv6',
-  title: 'On a kernel without IPv6, it serves IPv4 and writes no IPv6 rules',
+  title: 'On a kernel without IPv6, kube-proxy serves IPv4 and writes no IPv6 rules',
   source: reported(131265),
   impact: 'outage',
   consequence: 'On a node without IPv6, syncs keep failing and kube-proxy may never become healthy.',

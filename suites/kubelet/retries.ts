@@ -109,7 +109,7 @@ const undone = (step: 'stage' | 'publish'): Scenario<Context> =>
     advice: 'Count a volume as possibly mounted after a timeout, and undo it when its pod goes.',
     group: 'does not undo a call that timed out',
     about:
-      'The call may have taken effect, and only its negation cancels it. Drivers leak mounts without that.',
+      'The call may have taken effect, so the kubelet has to unstage or unpublish the volume all the same.',
     catches: ['no-undo-after-timeout'],
     async run(context) {
       const undo = `un${step}` as const;

@@ -37,7 +37,7 @@ async function expectExit(context: Context): Promise<void> {
 export const sigtermScenarios: Scenario<Context>[] = [
   scenario({
     id: 'registrar/sigterm/exits',
-    title: 'SIGTERM ends it, without an error',
+    title: 'The registrar exits without an error on SIGTERM',
     level: 'should',
     source: sidecarCode('node_register.go'),
     impact: 'misreport',
@@ -59,7 +59,7 @@ export const sigtermScenarios: Scenario<Context>[] = [
   }),
   scenario({
     id: 'registrar/sigterm/removes-socket',
-    title: 'On SIGTERM it removes its socket, so that the kubelet deregisters the plugin',
+    title: 'On SIGTERM the registrar removes its socket, so that the kubelet deregisters the plugin',
     level: 'should',
     source: pluginWatcher('gRPC Service Overview'),
     impact: 'misreport',

@@ -59,7 +59,7 @@ export default [
     suite: 'csi',
     title: 'A creation that times out leaves a volume that nobody owns',
     cause:
-      "The first call's volume is not the one that the retry gives. Its fix, which deleted that volume, led to the report 918.",
+      "The first call's volume is not the one that the retry gives. Its fix, which deleted that volume, led to aws-ebs-csi-driver#918.",
     scenarios: ['csi/create-volume/repeated', 'csi/timeouts/cancelled-create'],
     defect: 'create-makes-second-volume',
   },

@@ -46,7 +46,7 @@ const scenarios: Scenario<Answers>[] = [
   }),
   scenario({
     id: 'kube-proxy/check/ip-families',
-    title: "No setting is only of the family that is not the node's primary one",
+    title: "Each setting with addresses has one of the node's primary IP family",
     level: 'should',
     source: startUp('checkBadIPConfig'),
     impact: 'outage',

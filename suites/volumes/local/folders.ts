@@ -77,7 +77,7 @@ async function references(context: Context, cell: FolderCell): Promise<void> {
     const now = ownershipOf(file);
     check(now === before[index], `the files of a volume that another pod uses to keep ${before[index]}`, now);
   }
-  checkGivenTo(secondGroup, twin, twinNames, 'a like volume that no other pod uses');
+  checkGivenTo(secondGroup, twin, twinNames, 'a volume of the same kind that no other pod uses');
 }
 
 export const folderChecks: Record<Aspect, (context: Context, cell: FolderCell) => Promise<void>> = {

@@ -39,7 +39,7 @@ const FOLDER_CELLS: Record<Aspect, CellDescription> = {
     catches: 'local-ignores-fs-group',
   },
   references: {
-    says: 'keeps its group while a pod uses it, and is not taken for another',
+    says: "keeps its group while a pod uses it, and an unused one gets the next pod's fsGroup",
     about:
       'A second pod with another fsGroup gets the used volume, the same folder under its plain path, ' +
       'and an unused volume of the same kind. Only the last may change.',

@@ -20,7 +20,7 @@ async function checkRefused(workload: Workload, what: string): Promise<void> {
 const unresolvablePath = (place: Place): Scenario<Context> =>
   scenario({
     id: `volumes/local/unresolvable-path-${place}`,
-    title: `A path that cannot be resolved is an error with no fallback, ${PLACES[place].words}`,
+    title: `A pod does not start on a local volume whose path cannot be resolved, ${PLACES[place].words}`,
     source: reported(62903),
     impact: 'data-loss',
     consequence: 'A pod whose disk is missing can start on an empty folder, and its writes miss the disk.',
