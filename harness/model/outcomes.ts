@@ -87,7 +87,6 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** The `code` of a system error, such as ENOENT. */
 /** Node has no name for some errors of file systems, such as ESTALE. */
 export const withErrnoNames = (text: string): string =>
   text.replace(
@@ -96,6 +95,7 @@ export const withErrnoNames = (text: string): string =>
       Object.entries(constants.errno).find(([, errno]) => errno === Number(number))?.[0] ?? all,
   );
 
+/** The `code` of a system error, such as ENOENT. */
 export function errnoOf(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error && typeof error.code === 'string'
     ? withErrnoNames(error.code)

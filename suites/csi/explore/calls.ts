@@ -29,8 +29,8 @@ export interface Call<Name extends Rpc> {
   identity?(reply: Response<Name>): string | undefined;
 }
 
-function trace(w: SequenceContext, entry: string): void {
-  if (w.trace.at(-1) !== entry && w.trace.length < LONGEST_TRACE) w.trace.push(entry);
+function trace(seq: SequenceContext, entry: string): void {
+  if (seq.trace.at(-1) !== entry && seq.trace.length < LONGEST_TRACE) seq.trace.push(entry);
 }
 
 const kindsOf = <Name extends Rpc>({ rpc, variant = [] }: Call<Name>): string[] =>
@@ -38,32 +38,32 @@ const kindsOf = <Name extends Rpc>({ rpc, variant = [] }: Call<Name>): string[] 
     [rpc, ...variant.slice(0, variant.length - left)].join(' '),
   );
 
-async function send<Name extends Rpc>(w: SequenceContext, call: Call<Name>): Promise<AnswerTo<Name>> {
+async function send<Name extends Rpc>(seq: SequenceContext, call: Call<Name>): Promise<AnswerTo<Name>> {
   const { rpc, request, fault, repeated } = call;
   const start = performance.now();
-  const answer = await under('stays-up', '', () => w.t.csi.once(rpc, request));
-  if (answer.code === 'OK' && !fault && !repeated) w.pace.record(kindsOf(call), performance.now() - start);
-  trace(w, answer.code === 'OK' ? rpc : `${rpc} ${answer.code}`);
+  const answer = await under('stays-up', '', () => seq.t.csi.once(rpc, request));
+  if (answer.code === 'OK' && !fault && !repeated) seq.pace.record(kindsOf(call), performance.now() - start);
+  trace(seq, answer.code === 'OK' ? rpc : `${rpc} ${answer.code}`);
   return answer;
 }
 
 /** Retries until the call succeeds or is refused for good. */
 function settle<Name extends Rpc>(
-  w: SequenceContext,
+  seq: SequenceContext,
   call: Call<Name>,
   mayRefuse: Code[],
 ): Promise<Response<Name> | undefined> {
   const { rpc, request, about } = call;
   const attempt = async (): Promise<Response<Name> | undefined> => {
-    const answer = await send(w, call);
+    const answer = await send(seq, call);
     const { code, message } = answer;
-    w.tally.checked.add('calls-succeed');
+    seq.tally.checked.add('calls-succeed');
     if (code === 'OK' || mayRefuse.includes(code)) return code === 'OK' ? answer.messages[0] : undefined;
     if (code === 'UNAUTHENTICATED' || code === 'PERMISSION_DENIED')
       throw needsOption(`secrets that allow ${rpc} (--secrets): it answered ${code}`);
     const expected = `${['OK', ...mayRefuse].join(' or ')} from ${rpc} for ${about}`;
     const stalls = TRANSIENT.has(code);
-    const seen = `${describeAnswer(answer)}${stalls || w.disturbed ? ', also when retried' : ''}`;
+    const seen = `${describeAnswer(answer)}${stalls || seq.disturbed ? ', also when retried' : ''}`;
     const violation = new SequenceViolation(
       'calls-succeed',
       `${rpc} ${code} ${gist(message)}`,
@@ -72,7 +72,7 @@ function settle<Name extends Rpc>(
     );
     throw Object.assign(violation, { stalls, request: describeRequest({ rpc, request, scenario: '' }) });
   };
-  return w.eventually(attempt, ({ stalls }) => !stalls && !w.disturbed);
+  return seq.eventually(attempt, ({ stalls }) => !stalls && !seq.disturbed);
 }
 
 /** Waits for a moment within a call, or for its end. Timers are too coarse for the last two milliseconds. */
@@ -86,78 +86,78 @@ async function until(moment: number, call: Promise<unknown>): Promise<void> {
 }
 
 async function cutShort<Name extends Rpc>(
-  w: SequenceContext,
+  seq: SequenceContext,
   call: Call<Name>,
   { kind, at = DEFAULT_MOMENT, undo }: Fault,
 ): Promise<AnswerTo<Name> | undefined> {
-  const { csi, shared } = w.t;
+  const { csi, shared } = seq.t;
   const { driver } = shared.supervisor;
   const cancel = new AbortController();
   let onSent!: () => void;
   const sent = new Promise<void>((resolve) => (onSent = resolve));
   const attempt = csi.attempt(call.rpc, call.request, { signal: cancel.signal, onSent });
   await Promise.race([sent, attempt]);
-  await until(performance.now() + (w.pace.usualMs(kindsOf(call)) * at) / 100, attempt);
+  await until(performance.now() + (seq.pace.usualMs(kindsOf(call)) * at) / 100, attempt);
   if (kind === 'cancel') cancel.abort();
   if (kind === 'drop') driver.dropConnections();
-  const [answer] = await Promise.all([attempt, kind === 'kill' && restart(w)]);
-  trace(w, `${call.rpc} ${answer ? `${answer.code} before the ${kind}` : 'cut short'}`);
+  const [answer] = await Promise.all([attempt, kind === 'kill' && restart(seq)]);
+  trace(seq, `${call.rpc} ${answer ? `${answer.code} before the ${kind}` : 'cut short'}`);
   // Its reply shows that the driver has read all before it on the connection, so the negation overtakes nothing.
   if (kind === 'cancel' && undo)
     await driver.send('Probe', {}, { timeoutMs: shared.run.timeoutMs }, driver.channelFor(call.rpc));
   return answer;
 }
 
-export async function restart(w: SequenceContext): Promise<void> {
-  w.disturbed = true;
-  await under('stays-up', '', () => w.t.csi.restartDriver());
+export async function restart(seq: SequenceContext): Promise<void> {
+  seq.disturbed = true;
+  await under('stays-up', '', () => seq.t.csi.restartDriver());
 }
 
 /** Does to a call what its fault says, and gives the successful replies that came of it. */
 async function disturb<Name extends Rpc>(
-  w: SequenceContext,
+  seq: SequenceContext,
   call: Call<Name>,
   fault: Fault,
 ): Promise<Response<Name>[]> {
-  w.tally.count(call.rpc, fault.kind);
+  seq.tally.count(call.rpc, fault.kind);
   if (fault.kind === 'repeat')
-    return [await settle(w, call, call.mayRefuse ?? [])].filter((reply) => reply !== undefined);
-  w.disturbed = true;
+    return [await settle(seq, call, call.mayRefuse ?? [])].filter((reply) => reply !== undefined);
+  seq.disturbed = true;
   if (fault.kind === 'outage') {
-    const timeoutMs = w.t.shared.run.timeoutMs / 6;
-    const answer = await duringOutage(w.t, () => w.t.csi.attempt(call.rpc, call.request, { timeoutMs }));
-    trace(w, `${call.rpc} ${answer?.code ?? 'unanswered'} during the outage`);
+    const timeoutMs = seq.t.shared.run.timeoutMs / 6;
+    const answer = await duringOutage(seq.t, () => seq.t.csi.attempt(call.rpc, call.request, { timeoutMs }));
+    trace(seq, `${call.rpc} ${answer?.code ?? 'unanswered'} during the outage`);
     return answer?.code === 'OK' ? answer.messages : [];
   }
   const answers =
     fault.kind === 'duplicate'
-      ? await allEnded(Array.from({ length: DUPLICATES }, () => send(w, call)))
-      : [await cutShort(w, call, fault)];
+      ? await allEnded(Array.from({ length: DUPLICATES }, () => send(seq, call)))
+      : [await cutShort(seq, call, fault)];
   return answers.flatMap((answer) => (answer?.code === 'OK' ? answer.messages : []));
 }
 
 /** Makes a call. There is no reply if the driver made a legal refusal, or if the call is to be undone. */
 export async function make<Name extends Rpc>(
-  w: SequenceContext,
+  seq: SequenceContext,
   call: Call<Name>,
 ): Promise<Response<Name> | undefined> {
   const { rpc, about, fault, mayRefuse = [] } = call;
-  w.tally.count(rpc, 'made');
-  const earlier = fault ? await disturb(w, call, fault) : [];
+  seq.tally.count(rpc, 'made');
+  const earlier = fault ? await disturb(seq, call, fault) : [];
   if (fault?.undo) return undefined;
   let reply = earlier[0];
-  const retry = async (refusals: Code[]): Promise<unknown> => (reply = await settle(w, call, refusals));
+  const retry = async (refusals: Code[]): Promise<unknown> => (reply = await settle(seq, call, refusals));
   // What the driver has just granted, it cannot turn down. If it does, the sequence goes on with the grant.
-  if (reply) await w.aside(() => retry(call.repeated ? mayRefuse : []));
+  if (reply) await seq.aside(() => retry(call.repeated ? mayRefuse : []));
   else await retry(mayRefuse);
   if (!reply) {
-    w.tally.count(rpc, 'refused');
-    w.model.mayHaveOrphans ||= fault !== undefined && rpc.startsWith('Create');
+    seq.tally.count(rpc, 'refused');
+    seq.model.mayHaveOrphans ||= fault !== undefined && rpc.startsWith('Create');
     return undefined;
   }
   for (const other of call.identity ? earlier : []) {
     const [first, last] = [call.identity!(other), call.identity!(reply)];
-    w.check(first === last, 'same-answer', rpc, `${first} in each reply to ${rpc} for ${about}`, last);
+    seq.check(first === last, 'same-answer', rpc, `${first} in each reply to ${rpc} for ${about}`, last);
   }
   return reply;
 }

@@ -14,81 +14,81 @@ const SCRATCH = 'check-';
 /** Tells which part of the closing comes next. */
 type Announce = (doing: string) => void;
 
-async function readVolumes(w: SequenceContext, announce: Announce): Promise<void> {
-  for (const volume of w.model.volumes.values()) {
+async function readVolumes(seq: SequenceContext, announce: Announce): Promise<void> {
+  for (const volume of seq.model.volumes.values()) {
     announce(`read ${volume.name}`);
-    await checkPublications(w, volume);
+    await checkPublications(seq, volume);
     announce(`take ${volume.name} off the node`);
-    await release(w, volume);
+    await release(seq, volume);
     announce(`set ${volume.name} up anew and read it`);
-    if (w.model.writes.length > 0 || volume.grown) await read(w, volume);
-    await release(w, volume);
+    if (seq.model.writes.length > 0 || volume.grown) await read(seq, volume);
+    await release(seq, volume);
   }
 }
 
-async function readSnapshots(w: SequenceContext, announce: Announce): Promise<void> {
+async function readSnapshots(seq: SequenceContext, announce: Announce): Promise<void> {
   let count = 0;
-  for (const { name, members } of w.model.snapshots.values()) {
+  for (const { name, members } of seq.model.snapshots.values()) {
     for (const { source } of members) {
       const scratch = `${SCRATCH}${++count}`;
-      announce(`restore ${name} as ${scratch}${w.abilities.noData ? '' : ' and read it'}`);
-      await restore(w, { do: 'restore', volume: scratch, snapshot: name, source: source.name });
-      const copy = w.model.volumes.get(scratch);
-      if (copy && !w.abilities.noData && w.model.writes.length > 0) await read(w, copy);
-      await deleteVolume(w, scratch);
+      announce(`restore ${name} as ${scratch}${seq.abilities.noData ? '' : ' and read it'}`);
+      await restore(seq, { do: 'restore', volume: scratch, snapshot: name, source: source.name });
+      const copy = seq.model.volumes.get(scratch);
+      if (copy && !seq.abilities.noData && seq.model.writes.length > 0) await read(seq, copy);
+      await deleteVolume(seq, scratch);
     }
   }
 }
 
 /** What one deletion is refused for, another may take away. If none does, the refusals are wrong. */
-async function deleteAll(w: SequenceContext): Promise<void> {
-  const { volumes, snapshots } = w.model;
+async function deleteAll(seq: SequenceContext): Promise<void> {
+  const { volumes, snapshots } = seq.model;
   for (let before = Infinity; volumes.size + snapshots.size > 0;) {
     const insist = volumes.size + snapshots.size === before;
     before = volumes.size + snapshots.size;
     // A backend may let go of what a deleted copy held only a moment later.
-    w.disturbed ||= insist;
-    const made = w.model.inOrderOfMaking.toReversed();
+    seq.disturbed ||= insist;
+    const made = seq.model.inOrderOfMaking.toReversed();
     for (const name of new Set(made)) {
-      if (snapshots.has(name)) await deleteSnapshot(w, name, undefined, insist);
-      else if (volumes.has(name)) await deleteVolume(w, name, undefined, insist);
+      if (snapshots.has(name)) await deleteSnapshot(seq, name, undefined, insist);
+      else if (volumes.has(name)) await deleteVolume(seq, name, undefined, insist);
     }
   }
 }
 
 export async function close(
-  w: SequenceContext,
+  seq: SequenceContext,
   announce: Announce,
   checkLeaks: () => Promise<void>,
 ): Promise<void> {
   announce('list and get everything');
-  await checkLists(w);
-  if (!w.abilities.noData) await readVolumes(w, announce);
-  if (w.abilities.actions.includes('restore')) await readSnapshots(w, announce);
+  await checkLists(seq);
+  if (!seq.abilities.noData) await readVolumes(seq, announce);
+  if (seq.abilities.actions.includes('restore')) await readSnapshots(seq, announce);
   announce('take everything off the node');
-  for (const volume of w.model.volumes.values()) await release(w, volume);
-  await checkMounts(w);
-  if (w.abilities.borrows) return;
+  for (const volume of seq.model.volumes.values()) await release(seq, volume);
+  await checkMounts(seq);
+  if (seq.abilities.borrows) return;
   announce('delete everything');
-  await deleteAll(w);
+  await deleteAll(seq);
   announce('delete everything, and look at what is left');
-  await checkLists(w);
+  await checkLists(seq);
   await checkLeaks();
 }
 
 /** A volume that is not ours is left as we found it, however the sequence ended. */
-export async function tidyBorrowed(w: SequenceContext): Promise<void> {
-  const { t } = w;
-  for (const volume of w.abilities.borrows ? new Set(w.model.writes) : []) {
+export async function tidyBorrowed(seq: SequenceContext): Promise<void> {
+  const { t } = seq;
+  for (const volume of seq.abilities.borrows ? new Set(seq.model.writes) : []) {
     try {
       await t.csi.cleanUp();
       await t.csi.tidying(async () => {
         Object.assign(volume.handle, { publishContext: undefined, stagingPath: undefined });
-        await erase(w, volume, (await volume.handle.publish({})).path);
+        await erase(seq, volume, (await volume.handle.publish({})).path);
       });
     } catch (error) {
       if (!(error instanceof Violation || error instanceof Skip)) throw error;
-      t.shared.run.describe({ leftovers: [`files named after ${w.prefix} in volume ${volume.id}`] });
+      t.shared.run.describe({ leftovers: [`files named after ${seq.prefix} in volume ${volume.id}`] });
     }
   }
 }

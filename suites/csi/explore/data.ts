@@ -17,18 +17,18 @@ const REFUSED_WRITE = /^(EROFS|EPERM|EACCES)$/;
 type Place = string;
 
 /** The places of the parts 1 to 4. The last of a device is at its end, which moves as it grows. */
-function placesIn(w: SequenceContext, { usage }: Volume, size: bigint): Place[] {
-  const { prefix } = w;
+function placesIn(seq: SequenceContext, { usage }: Volume, size: bigint): Place[] {
+  const { prefix } = seq;
   if (usage.type === 'mount')
     return [`${prefix}.dat`, `.${prefix}`, `${prefix} folder/nested`, `${prefix}.log`];
   const whole = (bytes: bigint): number =>
     Number(bytes) - (Number(bytes) % (bytes >= MIB ? MIB : 2 * PIECE_BYTES));
-  const usual = whole(w.abilities.size);
+  const usual = whole(seq.abilities.size);
   return [0, usual / 2, usual - PIECE_BYTES, whole(size) - 2 * PIECE_BYTES].map(String);
 }
 
-const pieceOf = (w: SequenceContext, write: number, place: Place): Buffer =>
-  Buffer.alloc(PIECE_BYTES, `${w.prefix} write ${write} at ${place}\n`);
+const pieceOf = (seq: SequenceContext, write: number, place: Place): Buffer =>
+  Buffer.alloc(PIECE_BYTES, `${seq.prefix} write ${write} at ${place}\n`);
 
 function put(
   files: NodeFiles,
@@ -54,26 +54,28 @@ function get(
     .catch((error: unknown) => (errnoOf(error) === 'ENOENT' ? undefined : Promise.reject(error)));
 }
 
-const describeWrite = (w: SequenceContext, write: number): string =>
-  `the data of write ${write + 1} (to ${w.model.writes[write]!.name})`;
+const describeWrite = (seq: SequenceContext, write: number): string =>
+  `the data of write ${write + 1} (to ${seq.model.writes[write]!.name})`;
 
-async function checkContent(w: SequenceContext, volume: Volume, target: Target): Promise<void> {
+async function checkContent(seq: SequenceContext, volume: Volume, target: Target): Promise<void> {
   const { name, content, unreadCopyOf, usage } = volume;
   const rule = unreadCopyOf === undefined ? 'keeps-data' : 'copies-are-whole';
-  const places = [...new Set([...content.keys(), ...placesIn(w, volume, w.abilities.size)])];
+  const places = [...new Set([...content.keys(), ...placesIn(seq, volume, seq.abilities.size)])];
   const pieces = await under(rule, 'unreadable', () =>
-    w.t.node.access('read', target.path, (files) =>
+    seq.t.node.access('read', target.path, (files) =>
       Promise.all(places.map((place) => get(files, volume, target, place))),
     ),
   );
   for (const [index, place] of places.entries()) {
     const [bytes, wanted] = [pieces[index], content.get(place)];
     const claimed = Number(/ write (\d+) at /.exec(bytes?.toString('latin1', 0, 64) ?? '')?.[1]);
-    const found = bytes?.equals(pieceOf(w, claimed, place)) ? w.model.writes[claimed] && claimed : undefined;
+    const found = bytes?.equals(pieceOf(seq, claimed, place))
+      ? seq.model.writes[claimed] && claimed
+      : undefined;
     // A new device need not be zeroed, so it may hold anything, even what a deleted volume left.
     const isBlank =
       usage.type === 'block'
-        ? found === undefined || !w.model.isAlive(w.model.writes[found]!)
+        ? found === undefined || !seq.model.isAlive(seq.model.writes[found]!)
         : bytes === undefined;
     const other =
       bytes === undefined
@@ -81,25 +83,29 @@ async function checkContent(w: SequenceContext, volume: Volume, target: Target):
         : bytes.every((byte) => byte === 0)
           ? `${bytes.length} zero bytes`
           : 'other bytes';
-    w.check(
+    seq.check(
       wanted === undefined ? isBlank : found === wanted,
       rule,
       found === undefined ? 'lost' : 'other data',
-      `${wanted === undefined ? 'no data' : describeWrite(w, wanted)} in ${name}${unreadCopyOf ? `, a copy of ${unreadCopyOf},` : ''} at ${usage.type === 'block' ? `offset ${place}` : `'${place}'`}`,
-      found === undefined ? other : describeWrite(w, found),
+      `${wanted === undefined ? 'no data' : describeWrite(seq, wanted)} in ${name}${unreadCopyOf ? `, a copy of ${unreadCopyOf},` : ''} at ${usage.type === 'block' ? `offset ${place}` : `'${place}'`}`,
+      found === undefined ? other : describeWrite(seq, found),
     );
   }
 }
 
-async function checkSize(w: SequenceContext, { name, usage, grown }: Volume, target: Target): Promise<void> {
+async function checkSize(
+  seq: SequenceContext,
+  { name, usage, grown }: Volume,
+  target: Target,
+): Promise<void> {
   const { size, path } = target;
   if (size === undefined || !grown || target.measured === size) return;
   const isBlock = usage.type === 'block';
   const measure = async (): Promise<void> => {
-    const found = await w.t.node.capacity(path, isBlock);
+    const found = await seq.t.node.capacity(path, isBlock);
     // A file system keeps some of its device for itself.
     const enough = isBlock ? found >= size : found === 0n || found * 5n > size * 3n;
-    w.check(
+    seq.check(
       enough,
       'sizes-hold',
       'too small',
@@ -107,21 +113,21 @@ async function checkSize(w: SequenceContext, { name, usage, grown }: Volume, tar
       `${found} bytes`,
     );
   };
-  if (await w.aside(() => w.eventually(measure))) target.measured = size;
+  if (await seq.aside(() => seq.eventually(measure))) target.measured = size;
   else target.size = undefined;
 }
 
-async function checkRefusesWrites(w: SequenceContext, volume: Volume, target: Target): Promise<void> {
+async function checkRefusesWrites(seq: SequenceContext, volume: Volume, target: Target): Promise<void> {
   // A place that nothing reads, so that a write which gets through spoils nothing.
-  const place = volume.usage.type === 'block' ? String(PIECE_BYTES) : `${w.prefix}.forbidden`;
-  const outcome = await w.t.node
+  const place = volume.usage.type === 'block' ? String(PIECE_BYTES) : `${seq.prefix}.forbidden`;
+  const outcome = await seq.t.node
     .access('write to', target.path, (files) => put(files, volume, target, place, Buffer.alloc(PIECE_BYTES)))
     .then(
       () => 'that it succeeded',
       (error: unknown) =>
         error instanceof Violation ? (errnoOf(error) ?? error.seen) : Promise.reject(error),
     );
-  w.check(
+  seq.check(
     REFUSED_WRITE.test(outcome),
     'mounts-match',
     `writable ${volume.usage.type}`,
@@ -131,43 +137,45 @@ async function checkRefusesWrites(w: SequenceContext, volume: Volume, target: Ta
 }
 
 /** Checks each publication that the volume has. */
-export async function checkPublications(w: SequenceContext, volume: Volume): Promise<void> {
+export async function checkPublications(seq: SequenceContext, volume: Volume): Promise<void> {
   if (volume.awaitsNodeExpansion && [...volume.targets.values()].some(({ readonly }) => !readonly))
-    await expandOnNode(w, volume);
-  await checkMounts(w, volume);
+    await expandOnNode(seq, volume);
+  await checkMounts(seq, volume);
   for (const target of volume.targets.values()) {
-    w.trace.push('read');
-    await checkContent(w, volume, target);
+    seq.trace.push('read');
+    await checkContent(seq, volume, target);
     volume.unreadCopyOf = undefined;
-    await checkSize(w, volume, target);
-    if (target.readonly) await w.aside(() => checkRefusesWrites(w, volume, target));
+    await checkSize(seq, volume, target);
+    if (target.readonly) await seq.aside(() => checkRefusesWrites(seq, volume, target));
   }
 }
 
-export async function read(w: SequenceContext, volume: Volume): Promise<void> {
-  if (volume.targets.size > 0 || (await publish(w, volume))) await checkPublications(w, volume);
+export async function read(seq: SequenceContext, volume: Volume): Promise<void> {
+  if (volume.targets.size > 0 || (await publish(seq, volume))) await checkPublications(seq, volume);
 }
 
-export async function write(w: SequenceContext, volume: Volume, part?: number): Promise<void> {
-  const target = await writableTarget(w, volume);
+export async function write(seq: SequenceContext, volume: Volume, part?: number): Promise<void> {
+  const target = await writableTarget(seq, volume);
   if (!target) return;
   // What is about to be overwritten could hide a loss.
-  await checkPublications(w, volume);
-  const number = w.model.writes.push(volume) - 1;
-  const places = placesIn(w, volume, target.measured ?? w.abilities.size).filter(
+  await checkPublications(seq, volume);
+  const number = seq.model.writes.push(volume) - 1;
+  const places = placesIn(seq, volume, target.measured ?? seq.abilities.size).filter(
     (_, index) => index + 1 === (part ?? index + 1),
   );
-  w.trace.push(`write ${number + 1}`);
+  seq.trace.push(`write ${number + 1}`);
   try {
-    await w.t.node.access('write to', target.path, async (files) => {
+    await seq.t.node.access('write to', target.path, async (files) => {
       const nested = places.find((place) => place.includes('/'));
       if (nested)
         await files.makeFolder(dirname(join(target.path, nested))).catch(async (error: unknown) => {
           // Node's recursive mkdir tells a read-only file system as ENOENT. A plain write tells the cause.
-          await put(files, volume, target, `${w.prefix}.forbidden`, Buffer.alloc(1));
+          await put(files, volume, target, `${seq.prefix}.forbidden`, Buffer.alloc(1));
           throw error;
         });
-      await Promise.all(places.map((place) => put(files, volume, target, place, pieceOf(w, number, place))));
+      await Promise.all(
+        places.map((place) => put(files, volume, target, place, pieceOf(seq, number, place))),
+      );
     });
   } catch (error) {
     if (!(error instanceof Violation)) throw error;
@@ -183,7 +191,7 @@ export async function write(w: SequenceContext, volume: Volume, part?: number): 
 }
 
 /** Takes our files out of a volume that is not ours. */
-export async function erase(w: SequenceContext, volume: Volume, path: string): Promise<void> {
-  for (const place of [...placesIn(w, volume, 0n), `${w.prefix}.forbidden`])
-    await w.t.node.files.remove(join(path, place.split('/')[0]!));
+export async function erase(seq: SequenceContext, volume: Volume, path: string): Promise<void> {
+  for (const place of [...placesIn(seq, volume, 0n), `${seq.prefix}.forbidden`])
+    await seq.t.node.files.remove(join(path, place.split('/')[0]!));
 }

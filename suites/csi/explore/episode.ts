@@ -46,7 +46,7 @@ class Run {
   readonly #start = performance.now();
   readonly #steps: Step[] = [];
   readonly #records: { atMs: number; action: string; trace: string[] }[] = [];
-  readonly w: SequenceContext;
+  readonly seq: SequenceContext;
 
   constructor(
     t: CsiContext,
@@ -54,7 +54,7 @@ class Run {
     setting: Setting,
     private readonly options: EpisodeOptions,
   ) {
-    this.w = new SequenceContext(t, defer, setting, (violation) => {
+    this.seq = new SequenceContext(t, defer, setting, (violation) => {
       if (violation.signature === options.until) throw violation;
       this.see(violation);
     });
@@ -79,17 +79,17 @@ class Run {
     this.#records.push({
       atMs: Math.round(performance.now() - this.#start),
       action,
-      trace: (this.w.trace = []),
+      trace: (this.seq.trace = []),
     });
   }
 
   /** Looks at what no step looks at for itself. */
   async #checkAll(): Promise<void> {
-    const { w } = this;
-    const { supervisor, audit } = w.t.shared;
+    const { seq } = this;
+    const { supervisor, audit } = seq.t.shared;
     await supervisor.settle();
     const [crash] = supervisor.crashes;
-    w.tally.checked.add('stays-up');
+    seq.tally.checked.add('stays-up');
     if (crash)
       throw new SequenceViolation(
         'stays-up',
@@ -100,30 +100,30 @@ class Run {
           log: crash.log,
         },
       );
-    for (const violation of changedFacts(audit)) w.note(violation);
-    await checkMounts(w);
+    for (const violation of changedFacts(audit)) seq.note(violation);
+    await checkMounts(seq);
   }
 
   async #take(steps: Step[]): Promise<void> {
-    const { w } = this;
+    const { seq } = this;
     for (const step of steps) this.#record(`${this.#steps.push(step)}. ${describeStep(step)}`);
-    w.tally.steps += steps.length;
-    const fragile = steps.some(kills) ? await servedByProcess(w) : [];
-    w.disturbed ||= steps.length > 1;
-    await allEnded(steps.map((step) => perform(w, step)));
+    seq.tally.steps += steps.length;
+    const fragile = steps.some(kills) ? await servedByProcess(seq) : [];
+    seq.disturbed ||= steps.length > 1;
+    await allEnded(steps.map((step) => perform(seq, step)));
     // The specification does not say that mounts outlive the driver.
-    for (const volume of fragile) await leaveNode(w, volume);
+    for (const volume of fragile) await leaveNode(seq, volume);
     await this.#checkAll();
   }
 
   async play(sequence: Sequence): Promise<void> {
-    const { w, options } = this;
-    const checkLeaks = await watchForLeaks(w, options.control === true || dependsOnTiming(sequence));
+    const { seq, options } = this;
+    const checkLeaks = await watchForLeaks(seq, options.control === true || dependsOnTiming(sequence));
     const queue = [...sequence];
     while (queue.length > 0 && performance.now() < (options.deadline ?? Infinity)) {
       const step = without(queue.shift()!, 'alongside');
       await this.#take(
-        queue[0]?.alongside && mayOverlap(w, step, queue[0]) ? [step, queue.shift()!] : [step],
+        queue[0]?.alongside && mayOverlap(seq, step, queue[0]) ? [step, queue.shift()!] : [step],
       );
     }
     const taken = this.#records.length;
@@ -131,7 +131,7 @@ class Run {
       this.#records.length = taken;
       this.#record(`${taken + 1}. ${doing}`);
     };
-    await close(w, announce, checkLeaks);
+    await close(seq, announce, checkLeaks);
     await this.#checkAll();
   }
 }
@@ -175,8 +175,8 @@ export function runEpisode(
       else if (error instanceof Violation) run.see(underRule(error, 'calls-succeed'));
       else throw error;
     } finally {
-      if (run.failedRuns.some(({ violation }) => violation.stalls)) await unstick(run.w);
-      await tidyBorrowed(run.w);
+      if (run.failedRuns.some(({ violation }) => violation.stalls)) await unstick(run.seq);
+      await tidyBorrowed(run.seq);
       setting.tally.replies += t.shared.audit.replies;
     }
     return { failedRuns: run.failedRuns, skip };

@@ -8,22 +8,22 @@ import type { SequenceContext } from './sequence-context.js';
 import { under } from './violation.js';
 
 /** The kubelet then repeats its calls for each volume on the node, here from the last to the first. */
-export async function rebootNode(w: SequenceContext): Promise<void> {
-  w.disturbed = true;
-  await under('stays-up', '', () => reboot(w.t, w.defer));
-  for (const volume of [...w.model.volumes.values()].reverse()) {
+export async function rebootNode(seq: SequenceContext): Promise<void> {
+  seq.disturbed = true;
+  await under('stays-up', '', () => reboot(seq.t, seq.defer));
+  for (const volume of [...seq.model.volumes.values()].reverse()) {
     const { attachment, stagedAt, targets } = volume;
-    if (attachment && attachment.nodeId === w.t.profile.nodeId)
-      await attach(w, volume, { readonly: attachment.readonly });
-    if (stagedAt !== undefined) await stage(w, volume);
-    for (const [path, { readonly }] of targets) await publish(w, volume, { path, readonly });
+    if (attachment && attachment.nodeId === seq.t.profile.nodeId)
+      await attach(seq, volume, { readonly: attachment.readonly });
+    if (stagedAt !== undefined) await stage(seq, volume);
+    for (const [path, { readonly }] of targets) await publish(seq, volume, { path, readonly });
   }
 }
 
-export async function killMountsOf(w: SequenceContext, volume: Volume): Promise<void> {
+export async function killMountsOf(seq: SequenceContext, volume: Volume): Promise<void> {
   if (volume.usage.type !== 'mount') return;
-  await killMounts(w.t, [...[...volume.targets.values()].map(({ path }) => path), volume.stagedAt]);
-  await leaveNode(w, volume);
+  await killMounts(seq.t, [...[...volume.targets.values()].map(({ path }) => path), volume.stagedAt]);
+  await leaveNode(seq, volume);
 }
 
 /** What a cancelled call still does raises no event. The checks after each step then find it. */

@@ -24,11 +24,11 @@ function entriesOf(folder: string, depth = 1, found: string[] = []): string[] {
 }
 
 /** The files in a launched driver's `{dir}`, and the loop devices over them. */
-function belongings(w: SequenceContext): string[] {
-  const folder = w.t.shared.supervisor.driver.process?.stateFolder;
-  if (folder === undefined || !w.abilities.hasFolder) return [];
+function belongings(seq: SequenceContext): string[] {
+  const folder = seq.t.shared.supervisor.driver.process?.stateFolder;
+  if (folder === undefined || !seq.abilities.hasFolder) return [];
   const name = (path: string): string => `{dir}/${relative(folder, path)}`;
-  const devices = w.abilities.noNode
+  const devices = seq.abilities.noNode
     ? []
     : attachedLoopDevices().filter(({ backingFile }) => isWithin(folder, backingFile));
   return [
@@ -38,27 +38,27 @@ function belongings(w: SequenceContext): string[] {
 }
 
 /** The IDs that no reply told us of. */
-async function unknownVolumes(w: SequenceContext): Promise<{ id: string; isOurs: boolean }[]> {
-  const { deletedVolumes, deletedSnapshots } = w.model;
+async function unknownVolumes(seq: SequenceContext): Promise<{ id: string; isOurs: boolean }[]> {
+  const { deletedVolumes, deletedSnapshots } = seq.model;
   const ours = new Set(
     [...deletedVolumes, ...deletedSnapshots.flatMap(({ members }) => members)].map(({ id }) => id),
   );
-  return (await listedVolumes(w)).flatMap(({ volume }) => {
+  return (await listedVolumes(seq)).flatMap(({ volume }) => {
     if (!volume || deletedVolumes.some(({ id }) => id === volume.volumeId)) return [];
     const { type } = volume.contentSource ?? {};
     const source = type?.case === 'volume' ? type.value.volumeId : type?.value?.snapshotId;
     const isNamed = [volume.volumeId, ...Object.values(volume.volumeContext)].some((text) =>
-      text.includes(w.prefix),
+      text.includes(seq.prefix),
     );
     return [{ id: volume.volumeId, isOurs: isNamed || ours.has(source ?? '') }];
   });
 }
 
-async function checkVolumes(w: SequenceContext, earlier: ReadonlySet<string>): Promise<void> {
-  const leaked = (await unknownVolumes(w)).filter(
-    ({ id, isOurs }) => isOurs || (w.abilities.privateBackend && !earlier.has(id)),
+async function checkVolumes(seq: SequenceContext, earlier: ReadonlySet<string>): Promise<void> {
+  const leaked = (await unknownVolumes(seq)).filter(
+    ({ id, isOurs }) => isOurs || (seq.abilities.privateBackend && !earlier.has(id)),
   );
-  w.check(
+  seq.check(
     leaked.length === 0,
     'leaks-nothing',
     'volume',
@@ -67,14 +67,14 @@ async function checkVolumes(w: SequenceContext, earlier: ReadonlySet<string>): P
   );
 }
 
-async function checkSnapshots(w: SequenceContext): Promise<void> {
-  const { deletedVolumes, deletedSnapshots } = w.model;
+async function checkSnapshots(seq: SequenceContext): Promise<void> {
+  const { deletedVolumes, deletedSnapshots } = seq.model;
   const named = new Set(deletedSnapshots.flatMap(({ members }) => members.map(({ id }) => id)));
-  const leaked = (await listedSnapshots(w, {})).filter(
+  const leaked = (await listedSnapshots(seq, {})).filter(
     ({ snapshotId, sourceVolumeId }) =>
       !named.has(snapshotId) && deletedVolumes.some(({ id }) => id === sourceVolumeId),
   );
-  w.check(
+  seq.check(
     leaked.length === 0,
     'leaks-nothing',
     'snapshot',
@@ -84,20 +84,20 @@ async function checkSnapshots(w: SequenceContext): Promise<void> {
 }
 
 /** Takes stock, and gives the check for the end of the sequence. */
-export async function watchForLeaks(w: SequenceContext, hasFaults: boolean): Promise<() => Promise<void>> {
-  const { profile } = w.t;
-  const { privateBackend, borrows } = w.abilities;
+export async function watchForLeaks(seq: SequenceContext, hasFaults: boolean): Promise<() => Promise<void>> {
+  const { profile } = seq.t;
+  const { privateBackend, borrows } = seq.abilities;
   const earlier = new Set<string>();
   const listed =
     !privateBackend ||
-    (await w.aside(async () =>
-      (await listedVolumes(w)).forEach(({ volume }) => earlier.add(volume?.volumeId ?? '')),
+    (await seq.aside(async () =>
+      (await listedVolumes(seq)).forEach(({ volume }) => earlier.add(volume?.volumeId ?? '')),
     ));
-  const before = new Set(hasFaults ? belongings(w) : []);
+  const before = new Set(hasFaults ? belongings(seq) : []);
   const checkBelongings = (): Promise<void> => {
-    const added = belongings(w).filter((entry) => !before.has(entry));
+    const added = belongings(seq).filter((entry) => !before.has(entry));
     const symptom = added[0]?.startsWith('/dev/') ? 'loop device' : 'file';
-    w.check(
+    seq.check(
       added.length === 0,
       'tidies-up',
       symptom,
@@ -107,15 +107,15 @@ export async function watchForLeaks(w: SequenceContext, hasFaults: boolean): Pro
     return Promise.resolve();
   };
   return async () => {
-    if (borrows || w.model.mayHaveOrphans) return;
+    if (borrows || seq.model.mayHaveOrphans) return;
     const clean = [
       !listed ||
         !profile.serves('ListVolumes') ||
-        (await w.aside(() => w.eventually(() => checkVolumes(w, earlier)))),
-      !profile.serves('ListSnapshots') || (await w.aside(() => w.eventually(() => checkSnapshots(w)))),
+        (await seq.aside(() => seq.eventually(() => checkVolumes(seq, earlier)))),
+      !profile.serves('ListSnapshots') || (await seq.aside(() => seq.eventually(() => checkSnapshots(seq)))),
     ];
     // A leaked volume has its files, which would be the same failure again.
-    if (hasFaults && w.abilities.hasFolder && !clean.includes(false))
-      await w.aside(() => w.eventually(checkBelongings));
+    if (hasFaults && seq.abilities.hasFolder && !clean.includes(false))
+      await seq.aside(() => seq.eventually(checkBelongings));
   };
 }

@@ -11,32 +11,32 @@ interface Entry {
   status?: { publishedNodeIds: string[] };
 }
 
-export async function listedVolumes(w: SequenceContext, maxEntries?: number): Promise<Entry[]> {
-  w.tally.count('ListVolumes', 'made');
+export async function listedVolumes(seq: SequenceContext, maxEntries?: number): Promise<Entry[]> {
+  seq.tally.count('ListVolumes', 'made');
   const pages = await under('lists-agree', 'ListVolumes fails', () =>
-    listPages(w.t, 'ListVolumes', { maxEntries }),
+    listPages(seq.t, 'ListVolumes', { maxEntries }),
   );
   return pages.flatMap(({ entries }) => entries);
 }
 
 export async function listedSnapshots(
-  w: SequenceContext,
+  seq: SequenceContext,
   filter: { maxEntries?: number; sourceVolumeId?: string; snapshotId?: string },
 ): Promise<Snapshot[]> {
-  w.tally.count('ListSnapshots', 'made');
+  seq.tally.count('ListSnapshots', 'made');
   const pages = await under('lists-agree', 'ListSnapshots fails', () =>
-    listPages(w.t, 'ListSnapshots', filter),
+    listPages(seq.t, 'ListSnapshots', filter),
   );
   return pages.flatMap(({ entries }) => entries.flatMap(({ snapshot }) => snapshot ?? []));
 }
 
 function checkEntry(
-  w: SequenceContext,
+  seq: SequenceContext,
   rpc: string,
   { name, id, size, sized, attachment }: Volume,
   entry?: Entry,
 ): void {
-  w.check(
+  seq.check(
     entry?.volume?.volumeId === id,
     'lists-agree',
     `${rpc} lacks it`,
@@ -44,7 +44,7 @@ function checkEntry(
     'that it is missing',
   );
   const bytes = entry!.volume!.capacityBytes;
-  w.check(
+  seq.check(
     !sized || bytes === 0n || bytes >= size,
     'sizes-hold',
     rpc,
@@ -52,9 +52,9 @@ function checkEntry(
     bytes,
   );
   // The list may name more nodes than the volume is attached to, but not fewer.
-  if (!attachment || !w.t.profile.has('controller LIST_VOLUMES_PUBLISHED_NODES')) return;
+  if (!attachment || !seq.t.profile.has('controller LIST_VOLUMES_PUBLISHED_NODES')) return;
   const nodes = entry!.status?.publishedNodeIds ?? [];
-  w.check(
+  seq.check(
     nodes.includes(attachment.nodeId),
     'lists-agree',
     `${rpc} lacks the node`,
@@ -63,16 +63,16 @@ function checkEntry(
   );
 }
 
-async function checkVolumeList(w: SequenceContext, maxEntries?: number): Promise<void> {
+async function checkVolumeList(seq: SequenceContext, maxEntries?: number): Promise<void> {
   const entries = new Map(
-    (await listedVolumes(w, maxEntries)).map((entry) => [entry.volume?.volumeId, entry]),
+    (await listedVolumes(seq, maxEntries)).map((entry) => [entry.volume?.volumeId, entry]),
   );
   // A driver need not list what it did not make.
-  for (const volume of w.abilities.borrows ? [] : w.model.volumes.values())
-    checkEntry(w, 'ListVolumes', volume, entries.get(volume.id));
-  for (const { id, name } of w.model.deletedVolumes)
-    w.check(
-      !entries.has(id) || w.model.volumeWithId(id) !== undefined,
+  for (const volume of seq.abilities.borrows ? [] : seq.model.volumes.values())
+    checkEntry(seq, 'ListVolumes', volume, entries.get(volume.id));
+  for (const { id, name } of seq.model.deletedVolumes)
+    seq.check(
+      !entries.has(id) || seq.model.volumeWithId(id) !== undefined,
       'lists-agree',
       'deleted volume',
       `no ${name} (${id}) in ListVolumes after its deletion`,
@@ -81,13 +81,13 @@ async function checkVolumeList(w: SequenceContext, maxEntries?: number): Promise
 }
 
 function checkSnapshot(
-  w: SequenceContext,
+  seq: SequenceContext,
   rpc: string,
   name: string,
   { id, source }: Member,
   found?: Snapshot,
 ): void {
-  w.check(
+  seq.check(
     found?.snapshotId === id,
     'lists-agree',
     `${rpc} lacks it`,
@@ -95,8 +95,8 @@ function checkSnapshot(
     'that it is missing',
   );
   // A backend may forget the source with the volume.
-  if (w.model.isAlive(source))
-    w.check(
+  if (seq.model.isAlive(source))
+    seq.check(
       found!.sourceVolumeId === source.id,
       'lists-agree',
       `${rpc} source`,
@@ -106,31 +106,31 @@ function checkSnapshot(
 }
 
 /** Whether the members of a group are listed is left open. */
-const singleSnapshots = (w: SequenceContext): [string, Member][] =>
-  [...w.model.snapshots.values()]
+const singleSnapshots = (seq: SequenceContext): [string, Member][] =>
+  [...seq.model.snapshots.values()]
     .filter(({ groupId }) => groupId === undefined)
     .map(({ name, members }) => [name, members[0]!]);
 
-async function checkSnapshotList(w: SequenceContext, maxEntries?: number, source?: Volume): Promise<void> {
+async function checkSnapshotList(seq: SequenceContext, maxEntries?: number, source?: Volume): Promise<void> {
   const listed = new Map(
-    (await listedSnapshots(w, { maxEntries, sourceVolumeId: source?.id })).map((found) => [
+    (await listedSnapshots(seq, { maxEntries, sourceVolumeId: source?.id })).map((found) => [
       found.snapshotId,
       found,
     ]),
   );
-  for (const [name, member] of singleSnapshots(w))
+  for (const [name, member] of singleSnapshots(seq))
     if (!source || member.source === source)
       checkSnapshot(
-        w,
+        seq,
         source ? 'ListSnapshots by source' : 'ListSnapshots',
         name,
         member,
         listed.get(member.id),
       );
-  const alive = w.model.members.map(({ id }) => id);
-  for (const { name, members } of w.model.deletedSnapshots)
+  const alive = seq.model.members.map(({ id }) => id);
+  for (const { name, members } of seq.model.deletedSnapshots)
     for (const { id } of members)
-      w.check(
+      seq.check(
         !listed.has(id) || alive.includes(id),
         'lists-agree',
         'deleted snapshot',
@@ -139,63 +139,63 @@ async function checkSnapshotList(w: SequenceContext, maxEntries?: number, source
       );
 }
 
-function listChecks(w: SequenceContext, pageSize?: number): (() => Promise<unknown>)[] {
-  const { profile } = w.t;
-  const maxEntries = w.abilities.shortLists ? pageSize : undefined;
-  const sources = [...w.model.volumes.values()].filter((volume) =>
-    w.model.members.some(({ source }) => source === volume),
+function listChecks(seq: SequenceContext, pageSize?: number): (() => Promise<unknown>)[] {
+  const { profile } = seq.t;
+  const maxEntries = seq.abilities.shortLists ? pageSize : undefined;
+  const sources = [...seq.model.volumes.values()].filter((volume) =>
+    seq.model.members.some(({ source }) => source === volume),
   );
   return [
-    ...(profile.serves('ListVolumes') ? [() => checkVolumeList(w, maxEntries)] : []),
+    ...(profile.serves('ListVolumes') ? [() => checkVolumeList(seq, maxEntries)] : []),
     ...(profile.serves('ListSnapshots')
-      ? [undefined, ...sources].map((source) => () => checkSnapshotList(w, maxEntries, source))
+      ? [undefined, ...sources].map((source) => () => checkSnapshotList(seq, maxEntries, source))
       : []),
   ];
 }
 
-function singleChecks(w: SequenceContext): (() => Promise<unknown>)[] {
-  const { profile } = w.t;
+function singleChecks(seq: SequenceContext): (() => Promise<unknown>)[] {
+  const { profile } = seq.t;
   const checks: (() => Promise<unknown>)[] = [];
-  for (const volume of w.model.volumes.values()) {
+  for (const volume of seq.model.volumes.values()) {
     const { id: volumeId, name: about, stagedAt: stagingTargetPath } = volume;
     if (profile.serves('ControllerGetVolume'))
       checks.push(async () =>
         checkEntry(
-          w,
+          seq,
           'ControllerGetVolume',
           volume,
-          await make(w, { rpc: 'ControllerGetVolume', request: { volumeId }, about }),
+          await make(seq, { rpc: 'ControllerGetVolume', request: { volumeId }, about }),
         ),
       );
     else if (profile.serves('ValidateVolumeCapabilities'))
       checks.push(() =>
-        make(w, { rpc: 'ValidateVolumeCapabilities', request: volume.handle.validateRequest(), about }),
+        make(seq, { rpc: 'ValidateVolumeCapabilities', request: volume.handle.validateRequest(), about }),
       );
     for (const { path: volumePath } of profile.serves('NodeGetVolumeStats') ? volume.targets.values() : [])
       checks.push(() =>
-        make(w, { rpc: 'NodeGetVolumeStats', request: { volumeId, volumePath, stagingTargetPath }, about }),
+        make(seq, { rpc: 'NodeGetVolumeStats', request: { volumeId, volumePath, stagingTargetPath }, about }),
       );
   }
-  for (const [about, member] of profile.serves('GetSnapshot') ? singleSnapshots(w) : [])
+  for (const [about, member] of profile.serves('GetSnapshot') ? singleSnapshots(seq) : [])
     checks.push(async () =>
       checkSnapshot(
-        w,
+        seq,
         'GetSnapshot',
         about,
         member,
-        (await make(w, { rpc: 'GetSnapshot', request: { snapshotId: member.id }, about }))?.snapshot,
+        (await make(seq, { rpc: 'GetSnapshot', request: { snapshotId: member.id }, about }))?.snapshot,
       ),
     );
-  for (const { name: about, groupId: groupSnapshotId, members } of w.model.snapshots.values()) {
+  for (const { name: about, groupId: groupSnapshotId, members } of seq.model.snapshots.values()) {
     const request = { groupSnapshotId, snapshotIds: members.map(({ id }) => id) };
     if (groupSnapshotId !== undefined)
-      checks.push(() => make(w, { rpc: 'GetVolumeGroupSnapshot', request, about }));
+      checks.push(() => make(seq, { rpc: 'GetVolumeGroupSnapshot', request, about }));
   }
   return checks;
 }
 
 /** A backend's lists may lag behind its changes, so each check gets some time. */
-export async function checkLists(w: SequenceContext, pageSize?: number): Promise<void> {
-  for (const check of [...listChecks(w, pageSize), ...singleChecks(w)])
-    await w.aside(() => w.eventually(check));
+export async function checkLists(seq: SequenceContext, pageSize?: number): Promise<void> {
+  for (const check of [...listChecks(seq, pageSize), ...singleChecks(seq)])
+    await seq.aside(() => seq.eventually(check));
 }

@@ -6,44 +6,44 @@ import type { SequenceContext } from './sequence-context.js';
 import { under } from './violation.js';
 
 /** The mounts at or below a path of ours. The path itself is not resolved, since a mount on it may be dead. */
-async function mountsBelow(w: SequenceContext, table: MountEntry[], path: string): Promise<MountEntry[]> {
-  const real = join(await w.folders.real(dirname(path)), basename(path));
+async function mountsBelow(seq: SequenceContext, table: MountEntry[], path: string): Promise<MountEntry[]> {
+  const real = join(await seq.folders.real(dirname(path)), basename(path));
   return table.filter(({ target }) => isWithin(real, target));
 }
 
-async function checkVolume(w: SequenceContext, table: MountEntry[], volume: Volume): Promise<void> {
+async function checkVolume(seq: SequenceContext, table: MountEntry[], volume: Volume): Promise<void> {
   const { name, targets, formerTargets, stagingPaths, usage } = volume;
   const kindAt = (path: string): Promise<string> =>
-    under('mounts-match', 'unreadable', () => w.t.node.kind(path));
+    under('mounts-match', 'unreadable', () => seq.t.node.kind(path));
   for (const [number, path] of formerTargets) {
-    const { length } = await mountsBelow(w, table, path);
+    const { length } = await mountsBelow(seq, table, path);
     if (targets.has(number)) {
       const [wanted, seen] =
         usage.type === 'block'
           ? ['a block device', await kindAt(path)]
           : ['a mount', length > 0 ? 'a mount' : 'no mount'];
-      w.check(
+      seq.check(
         seen === wanted,
         'mounts-match',
         'not published',
         `${wanted} at ${path}, where ${name} is published`,
         seen,
       );
-      w.clearedPaths.delete(path);
+      seq.clearedPaths.delete(path);
       continue;
     }
-    w.check(
+    seq.check(
       length === 0,
       'mounts-match',
       'still published',
       `no mount at ${path}, from which ${name} is unpublished`,
       `${length} still there`,
     );
-    if (w.clearedPaths.has(path)) continue;
-    w.clearedPaths.add(path);
+    if (seq.clearedPaths.has(path)) continue;
+    seq.clearedPaths.add(path);
     const kind = await kindAt(path);
-    await w.aside(() =>
-      w.check(
+    await seq.aside(() =>
+      seq.check(
         kind === 'nothing',
         'mounts-match',
         'target stays',
@@ -53,8 +53,8 @@ async function checkVolume(w: SequenceContext, table: MountEntry[], volume: Volu
     );
   }
   for (const path of stagingPaths.values()) {
-    const { length } = path === volume.stagedAt ? [] : await mountsBelow(w, table, path);
-    w.check(
+    const { length } = path === volume.stagedAt ? [] : await mountsBelow(seq, table, path);
+    seq.check(
       length === 0,
       'mounts-match',
       'still staged',
@@ -65,24 +65,24 @@ async function checkVolume(w: SequenceContext, table: MountEntry[], volume: Volu
 }
 
 /** Checks all paths that any volume has had, or those of one volume, while others may be on the move. */
-export async function checkMounts(w: SequenceContext, only?: Volume): Promise<void> {
-  const volumes = only ? [only] : [...w.model.volumes.values(), ...w.model.deletedVolumes];
+export async function checkMounts(seq: SequenceContext, only?: Volume): Promise<void> {
+  const volumes = only ? [only] : [...seq.model.volumes.values(), ...seq.model.deletedVolumes];
   if (
-    w.abilities.noData ||
+    seq.abilities.noData ||
     volumes.every(({ formerTargets, stagingPaths }) => formerTargets.size + stagingPaths.size === 0)
   )
     return;
-  const table = await w.t.node.files.mounts();
-  for (const volume of volumes) await checkVolume(w, table, volume);
+  const table = await seq.t.node.files.mounts();
+  for (const volume of volumes) await checkVolume(seq, table, volume);
 }
 
 /** The volumes whose file system is served by a process, which a kill may take along with the driver. */
-export async function servedByProcess(w: SequenceContext): Promise<Volume[]> {
-  const table = w.abilities.noNode ? [] : await w.t.node.files.mounts();
+export async function servedByProcess(seq: SequenceContext): Promise<Volume[]> {
+  const table = seq.abilities.noNode ? [] : await seq.t.node.files.mounts();
   const found: Volume[] = [];
-  for (const volume of w.model.volumes.values()) {
+  for (const volume of seq.model.volumes.values()) {
     const paths = [...volume.formerTargets.values(), ...volume.stagingPaths.values()];
-    const mounts = await Promise.all(paths.map((path) => mountsBelow(w, table, path)));
+    const mounts = await Promise.all(paths.map((path) => mountsBelow(seq, table, path)));
     if (mounts.flat().some(({ fsType }) => fsType.startsWith('fuse'))) found.push(volume);
   }
   return found;

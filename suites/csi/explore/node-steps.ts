@@ -15,23 +15,23 @@ const described = ({ name, usage }: Volume): { about: string; variant: string[] 
   variant: [usage.type],
 });
 
-export const isAttachedHere = (w: SequenceContext, { attachment }: Volume): boolean =>
-  !w.t.profile.serves('ControllerPublishVolume') ||
-  (attachment !== undefined && attachment.nodeId === w.t.profile.nodeId);
+export const isAttachedHere = (seq: SequenceContext, { attachment }: Volume): boolean =>
+  !seq.t.profile.serves('ControllerPublishVolume') ||
+  (attachment !== undefined && attachment.nodeId === seq.t.profile.nodeId);
 
 /** Returns whether the volume is attached as wished. */
 export async function attach(
-  w: SequenceContext,
+  seq: SequenceContext,
   volume: Volume,
   { fault, ...wish }: Wish = {},
 ): Promise<boolean> {
   const base = await volume.handle.attachRequest();
-  const nodeId = wish.otherNode ? w.t.settings.otherNodeId! : base.nodeId!;
+  const nodeId = wish.otherNode ? seq.t.settings.otherNodeId! : base.nodeId!;
   const readonly = wish.readonly === true && volume.formatted;
   const { attachment } = volume;
   const repeated = attachment?.nodeId === nodeId && attachment.readonly === readonly;
-  if (attachment && !repeated) await detach(w, volume);
-  const reply = await make(w, {
+  if (attachment && !repeated) await detach(seq, volume);
+  const reply = await make(seq, {
     rpc: 'ControllerPublishVolume',
     request: { ...base, nodeId, readonly },
     ...described(volume),
@@ -42,18 +42,18 @@ export async function attach(
   volume.attachment = { nodeId, readonly };
   volume.lastNodeId = nodeId;
   if (reply) volume.handle.publishContext = reply.publishContext;
-  else await detach(w, volume);
+  else await detach(seq, volume);
   return reply !== undefined;
 }
 
 /** What is already in place is not taken back for a repeat that went wrong. */
 const retried = (fault?: Fault): Fault | undefined => fault && { ...fault, undo: false };
 
-export async function detach(w: SequenceContext, volume: Volume, fault?: Fault): Promise<void> {
+export async function detach(seq: SequenceContext, volume: Volume, fault?: Fault): Promise<void> {
   if (volume.lastNodeId === undefined) return;
-  await leaveNode(w, volume);
+  await leaveNode(seq, volume);
   const request = { volumeId: volume.id, nodeId: volume.lastNodeId };
-  await make(w, {
+  await make(seq, {
     rpc: 'ControllerUnpublishVolume',
     request,
     ...described(volume),
@@ -64,19 +64,19 @@ export async function detach(w: SequenceContext, volume: Volume, fault?: Fault):
 }
 
 export async function stage(
-  w: SequenceContext,
+  seq: SequenceContext,
   volume: Volume,
   { path: number, fault }: Wish = {},
 ): Promise<boolean> {
-  if (!isAttachedHere(w, volume) && !(await attach(w, volume))) return false;
+  if (!isAttachedHere(seq, volume) && !(await attach(seq, volume))) return false;
   const { stagingPaths, handle } = volume;
-  if (!stagingPaths.has(number ?? 1)) stagingPaths.set(number ?? 1, await w.folders.staging());
+  if (!stagingPaths.has(number ?? 1)) stagingPaths.set(number ?? 1, await seq.folders.staging());
   const path = (number === undefined ? volume.stagedAt : undefined) ?? stagingPaths.get(number ?? 1)!;
   const repeated = volume.stagedAt === path;
-  if (volume.stagedAt !== undefined && !repeated) await unstage(w, volume);
+  if (volume.stagedAt !== undefined && !repeated) await unstage(seq, volume);
   handle.stagingPath = path;
   const request = await handle.stageRequest();
-  const reply = await make(w, {
+  const reply = await make(seq, {
     rpc: 'NodeStageVolume',
     request,
     ...described(volume),
@@ -84,15 +84,15 @@ export async function stage(
     repeated,
   });
   volume.stagedAt = volume.lastStagingPath = path;
-  if (!reply) await unstage(w, volume);
+  if (!reply) await unstage(seq, volume);
   return reply !== undefined;
 }
 
-export async function unstage(w: SequenceContext, volume: Volume, fault?: Fault): Promise<void> {
+export async function unstage(seq: SequenceContext, volume: Volume, fault?: Fault): Promise<void> {
   if (volume.lastStagingPath === undefined) return;
-  await unpublishAll(w, volume);
+  await unpublishAll(seq, volume);
   const request = { volumeId: volume.id, stagingTargetPath: volume.lastStagingPath };
-  await make(w, {
+  await make(seq, {
     rpc: 'NodeUnstageVolume',
     request,
     ...described(volume),
@@ -103,30 +103,30 @@ export async function unstage(w: SequenceContext, volume: Volume, fault?: Fault)
 }
 
 /** Whether all that comes before NodePublishVolume is done. */
-const isPrepared = (w: SequenceContext, volume: Volume): boolean =>
-  w.t.profile.serves('NodeStageVolume') ? volume.stagedAt !== undefined : isAttachedHere(w, volume);
+const isPrepared = (seq: SequenceContext, volume: Volume): boolean =>
+  seq.t.profile.serves('NodeStageVolume') ? volume.stagedAt !== undefined : isAttachedHere(seq, volume);
 
 export async function publish(
-  w: SequenceContext,
+  seq: SequenceContext,
   volume: Volume,
   { path: number = 1, fault, ...wish }: Wish = {},
 ): Promise<Target | undefined> {
   const { targets, handle } = volume;
-  const stages = w.t.profile.serves('NodeStageVolume');
+  const stages = seq.t.profile.serves('NodeStageVolume');
   const readerOnly = handle.isReadOnly;
   // Nobody can make a file system on a volume that is read-only.
   if (wish.readonly && !volume.formatted && !stages && !readerOnly)
-    await publish(w, volume, { path: number });
-  if (!isPrepared(w, volume) && !(await (stages ? stage : attach)(w, volume))) return undefined;
+    await publish(seq, volume, { path: number });
+  if (!isPrepared(seq, volume) && !(await (stages ? stage : attach)(seq, volume))) return undefined;
   const readonly = wish.readonly === true || readerOnly || volume.attachment?.readonly === true;
   for (const [other, target] of targets)
     if (other === number ? target.readonly !== readonly : !volume.shared)
-      await unpublish(w, volume, { path: other });
+      await unpublish(seq, volume, { path: other });
   const repeated = targets.has(number);
   const path =
     volume.formerTargets.get(number) ??
-    join(await w.folders.targets(), `${volume.serial}-${targetName(number)}`);
-  const reply = await make(w, {
+    join(await seq.folders.targets(), `${volume.serial}-${targetName(number)}`);
+  const reply = await make(seq, {
     rpc: 'NodePublishVolume',
     request: {
       volumeId: volume.id,
@@ -151,19 +151,19 @@ export async function publish(
       size: volume.fillsSize && (targets.size === 0 || !volume.grown) ? volume.size : undefined,
     });
   if (reply) volume.formatted ||= !readonly;
-  else await unpublish(w, volume, { path: number });
+  else await unpublish(seq, volume, { path: number });
   return targets.get(number);
 }
 
 export async function unpublish(
-  w: SequenceContext,
+  seq: SequenceContext,
   volume: Volume,
   { path: number = 1, fault }: Wish,
 ): Promise<void> {
   const targetPath = volume.formerTargets.get(number);
-  if (targetPath === undefined || !isPrepared(w, volume)) return;
+  if (targetPath === undefined || !isPrepared(seq, volume)) return;
   const request = { volumeId: volume.id, targetPath };
-  await make(w, {
+  await make(seq, {
     rpc: 'NodeUnpublishVolume',
     request,
     ...described(volume),
@@ -173,24 +173,24 @@ export async function unpublish(
   volume.targets.delete(number);
 }
 
-async function unpublishAll(w: SequenceContext, volume: Volume): Promise<void> {
-  for (const path of volume.targets.keys()) await unpublish(w, volume, { path });
+async function unpublishAll(seq: SequenceContext, volume: Volume): Promise<void> {
+  for (const path of volume.targets.keys()) await unpublish(seq, volume, { path });
 }
 
-export async function leaveNode(w: SequenceContext, volume: Volume): Promise<void> {
-  await unpublishAll(w, volume);
-  if (volume.stagedAt !== undefined) await unstage(w, volume);
+export async function leaveNode(seq: SequenceContext, volume: Volume): Promise<void> {
+  await unpublishAll(seq, volume);
+  if (volume.stagedAt !== undefined) await unstage(seq, volume);
 }
 
-export async function release(w: SequenceContext, volume: Volume): Promise<void> {
-  await leaveNode(w, volume);
-  if (volume.attachment) await detach(w, volume);
+export async function release(seq: SequenceContext, volume: Volume): Promise<void> {
+  await leaveNode(seq, volume);
+  if (volume.attachment) await detach(seq, volume);
 }
 
 /** A publication that can be written, made if there is none. */
-export async function writableTarget(w: SequenceContext, volume: Volume): Promise<Target | undefined> {
-  if (volume.attachment?.readonly) await release(w, volume);
+export async function writableTarget(seq: SequenceContext, volume: Volume): Promise<Target | undefined> {
+  if (volume.attachment?.readonly) await release(seq, volume);
   const known = [...volume.targets.values()].findLast(({ readonly }) => !readonly);
   const free = [1, 2].find((number) => !volume.targets.has(number));
-  return known ?? publish(w, volume, { path: volume.shared ? free : [...volume.targets.keys()][0] });
+  return known ?? publish(seq, volume, { path: volume.shared ? free : [...volume.targets.keys()][0] });
 }

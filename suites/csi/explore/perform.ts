@@ -20,78 +20,78 @@ import {
   restore,
 } from './volume-steps.js';
 
-type Performer = (w: SequenceContext, step: Step) => Promise<unknown> | undefined;
+type Performer = (seq: SequenceContext, step: Step) => Promise<unknown> | undefined;
 
 const on =
   (
-    act: (w: SequenceContext, volume: Volume, step: Step) => Promise<unknown>,
+    act: (seq: SequenceContext, volume: Volume, step: Step) => Promise<unknown>,
     key: 'volume' | 'source' = 'volume',
   ): Performer =>
-  (w, step) => {
-    const volume = w.model.volumes.get(step[key]!);
-    return volume && act(w, volume, step);
+  (seq, step) => {
+    const volume = seq.model.volumes.get(step[key]!);
+    return volume && act(seq, volume, step);
   };
 
 const faulty = (
-  act: (w: SequenceContext, volume: Volume, fault: Step['fault']) => Promise<unknown>,
-): Performer => on((w, volume, { fault }) => act(w, volume, fault));
+  act: (seq: SequenceContext, volume: Volume, fault: Step['fault']) => Promise<unknown>,
+): Performer => on((seq, volume, { fault }) => act(seq, volume, fault));
 
-const cut = on((w, volume, step) =>
-  snapshot(w, step, [volume, w.model.volumes.get(step.other ?? '') ?? []].flat()),
+const cut = on((seq, volume, step) =>
+  snapshot(seq, step, [volume, seq.model.volumes.get(step.other ?? '') ?? []].flat()),
 );
 
 const PERFORMERS: Record<Action, Performer> = {
   create,
-  clone: on((w, source, step) => clone(w, step, source), 'source'),
+  clone: on((seq, source, step) => clone(seq, step, source), 'source'),
   restore,
   'create-again': faulty(createAgain),
-  delete: (w, { volume, fault }) => deleteVolume(w, volume!, fault),
+  delete: (seq, { volume, fault }) => deleteVolume(seq, volume!, fault),
   attach: on(attach),
   detach: faulty(detach),
   stage: on(stage),
   unstage: faulty(unstage),
   publish: on(publish),
   unpublish: on(unpublish),
-  write: on((w, volume, { part }) => write(w, volume, part)),
+  write: on((seq, volume, { part }) => write(seq, volume, part)),
   read: on(read),
   expand: faulty(expand),
   'expand-on-node': faulty(expandOnNode),
   modify: faulty(modify),
   snapshot: cut,
   'snapshot-group': cut,
-  'snapshot-again'(w, step) {
-    const known = w.model.snapshots.get(step.snapshot!);
-    return known && snapshotAgain(w, known, step.fault);
+  'snapshot-again'(seq, step) {
+    const known = seq.model.snapshots.get(step.snapshot!);
+    return known && snapshotAgain(seq, known, step.fault);
   },
-  'delete-snapshot': (w, step) => deleteSnapshot(w, step.snapshot!, step.fault),
-  list: (w, { pageSize }) => checkLists(w, pageSize),
+  'delete-snapshot': (seq, step) => deleteSnapshot(seq, step.snapshot!, step.fault),
+  list: (seq, { pageSize }) => checkLists(seq, pageSize),
   restart,
   reboot: rebootNode,
   'kill-mounts': on(killMountsOf),
   wait: waitForLateEffects,
 };
 
-export async function perform(w: SequenceContext, step: Step): Promise<void> {
+export async function perform(seq: SequenceContext, step: Step): Promise<void> {
   const made = nameMadeBy(step) ?? '';
   // The name is still taken where the driver has refused a deletion.
-  if (!w.model.volumes.has(made) && !w.model.snapshots.has(made)) await PERFORMERS[step.do](w, step);
+  if (!seq.model.volumes.has(made) && !seq.model.snapshots.has(made)) await PERFORMERS[step.do](seq, step);
 }
 
 /** The names that a step may make calls about. */
-function reach(w: SequenceContext, step: Step): string[] {
+function reach(seq: SequenceContext, step: Step): string[] {
   const names = namesIn(step);
-  const tied = [...w.model.snapshots.values()]
+  const tied = [...seq.model.snapshots.values()]
     .map(({ name, members }) => [name, ...members.map(({ source }) => source.name)])
     .filter((group) => group.some((name) => names.includes(name)));
   return [...names, ...tied.flat()];
 }
 
 /** An orchestrator has one call under way for each volume, and any number for different ones. */
-export function mayOverlap(w: SequenceContext, first: Step, second: Step): boolean {
+export function mayOverlap(seq: SequenceContext, first: Step, second: Step): boolean {
   const concernsAll = (step: Step): boolean =>
     kills(step) || /^(drop|outage)$/.test(step.fault?.kind ?? '') || /^(list|wait)$/.test(step.do);
-  const names = reach(w, first);
+  const names = reach(seq, first);
   return (
-    !concernsAll(first) && !concernsAll(second) && !reach(w, second).some((name) => names.includes(name))
+    !concernsAll(first) && !concernsAll(second) && !reach(seq, second).some((name) => names.includes(name))
   );
 }

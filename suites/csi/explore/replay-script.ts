@@ -36,12 +36,12 @@ const noVerdict = (why: string): Skip => new Skip('blocked', why);
 const volumeNamed = ({ model }: SequenceContext, name: string): Volume | undefined =>
   model.volumes.get(name) ?? model.deletedVolumes.findLast((former) => former.name === name);
 
-function valueOf(w: SequenceContext, placeholder: string): string {
+function valueOf(seq: SequenceContext, placeholder: string): string {
   const [name = '', part = 'id'] = placeholder.split('.');
-  const { model, t } = w;
+  const { model, t } = seq;
   if (name === 'new') return uniqueName();
   if (name === 'missing') return t.settings.missingVolumeId ?? madeUpId();
-  const volume = volumeNamed(w, name);
+  const volume = volumeNamed(seq, name);
   const snapshot =
     model.snapshots.get(name) ?? model.deletedSnapshots.findLast((former) => former.name === name);
   const values: Record<string, string | undefined> = volume
@@ -58,27 +58,27 @@ function valueOf(w: SequenceContext, placeholder: string): string {
   return value;
 }
 
-async function validRequest(w: SequenceContext, { rpc, volume: name }: PlainCall): Promise<object> {
-  if (name === undefined) return rpc === 'CreateVolume' ? w.t.volumes.request() : {};
-  const volume = volumeNamed(w, name);
+async function validRequest(seq: SequenceContext, { rpc, volume: name }: PlainCall): Promise<object> {
+  if (name === undefined) return rpc === 'CreateVolume' ? seq.t.volumes.request() : {};
+  const volume = volumeNamed(seq, name);
   if (!volume) throw noVerdict(`the driver has not made ${name}`);
   if (rpc === 'CreateVolume') return volume.handle.request ?? {};
-  const request = await requestAbout(w.t, rpc, volume.handle);
+  const request = await requestAbout(seq.t, rpc, volume.handle);
   if (volume.formerTargets.size === 0) return request;
-  const path = valueOf(w, `${name}.path`);
+  const path = valueOf(seq, `${name}.path`);
   if (rpc === 'NodeUnpublishVolume') return { ...request, targetPath: path };
   return 'volumePath' in request ? { ...request, volumePath: path } : request;
 }
 
-async function call(w: SequenceContext, plain: PlainCall, expect?: Expectation): Promise<void> {
+async function call(seq: SequenceContext, plain: PlainCall, expect?: Expectation): Promise<void> {
   const { rpc } = plain;
   const { input } = CSI_METHODS[rpc];
-  if (!expect?.codes.includes('UNIMPLEMENTED')) await w.t.require(rpc);
+  if (!expect?.codes.includes('UNIMPLEMENTED')) await seq.t.require(rpc);
   const changes = fromJsonForm(
     input,
-    filled(plain.request, (name) => valueOf(w, name)),
+    filled(plain.request, (name) => valueOf(seq, name)),
   );
-  const request: Record<string, unknown> = { ...(await validRequest(w, plain)), ...changes };
+  const request: Record<string, unknown> = { ...(await validRequest(seq, plain)), ...changes };
   // A careless driver takes an empty ID or path for all that it has. Only a driver that stages needs a staging path.
   const lacksName = input.fields.some(
     ({ localName: key }) =>
@@ -86,22 +86,22 @@ async function call(w: SequenceContext, plain: PlainCall, expect?: Expectation):
       (key !== 'stagingTargetPath' || /stage/i.test(rpc) || key in changes) &&
       `${(request[key] ?? '') as string}` === '',
   );
-  const skip = lacksName && !/Get|List/.test(rpc) && (await w.t.csi.allowEmptyRequests(rpc));
+  const skip = lacksName && !/Get|List/.test(rpc) && (await seq.t.csi.allowEmptyRequests(rpc));
   if (skip) throw skip;
-  await w.t.csi.call(rpc, request, expect?.codes ?? ['OK']);
+  await seq.t.csi.call(rpc, request, expect?.codes ?? ['OK']);
 }
 
 /** One run of a script. */
 class Player {
   readonly evidence: Evidence[] = [];
-  readonly w: SequenceContext;
+  readonly seq: SequenceContext;
   readonly #start = performance.now();
   /** Of the step under way. A call that broke down has no answer. */
   #calls: { rpc: Rpc; answer?: AnyAnswer }[] = [];
   #noted: Violation[] = [];
 
   constructor(t: CsiContext, defer: CsiContext['defer'], setting: Explorer) {
-    this.w = new SequenceContext(t, defer, setting, (violation) => void this.#noted.push(violation));
+    this.seq = new SequenceContext(t, defer, setting, (violation) => void this.#noted.push(violation));
     // This caller serves this run alone.
     const once = t.csi.once.bind(t.csi);
     t.csi.once = async (rpc, request, limits) => {
@@ -113,7 +113,7 @@ class Player {
 
   /** Gives the violation of what the line expects, if there is one. */
   async play({ call: plain, expect }: ScriptLine, step?: Step): Promise<Violation | undefined> {
-    const { w } = this;
+    const { seq } = this;
     [this.#calls, this.#noted] = [[], []];
     const number = this.evidence.length + 1;
     const words = plain
@@ -125,8 +125,8 @@ class Player {
     };
     this.evidence.push(record);
     const work = plain
-      ? call(w, plain, expect)
-      : perform(w, step!).then(() => (expect ? checkMounts(w) : undefined));
+      ? call(seq, plain, expect)
+      : perform(seq, step!).then(() => (expect ? checkMounts(seq) : undefined));
     const broken = await work.then(
       () => undefined,
       (error: unknown) => (error instanceof Violation ? error : Promise.reject(error)),
@@ -148,7 +148,7 @@ class Player {
     if (!rpcs && refusal && !broken && step!.do !== 'list')
       throw noVerdict(`step ${number}, ${words}, could not be taken: ${refusal}`);
     if (!rpcs || !main?.answer || broken?.details.fatal) return broken ?? this.#noted[0];
-    const reply = filled(expect.reply, (name) => valueOf(w, name)) as Expectation['reply'];
+    const reply = filled(expect.reply, (name) => valueOf(seq, name)) as Expectation['reply'];
     const [expected, seen] = mismatchOf({ ...expect, reply }, main.rpc, main.answer) ?? [];
     if (seen !== undefined)
       return new SequenceViolation(
@@ -190,7 +190,7 @@ export function runScript(explorer: Explorer, script: ScriptLine[], sequence: Se
       if (error instanceof Skip) return { failedRuns: [], skip: error };
       throw error;
     } finally {
-      await tidyBorrowed(player.w);
+      await tidyBorrowed(player.seq);
       explorer.tally.replies += t.shared.audit.replies;
     }
   });

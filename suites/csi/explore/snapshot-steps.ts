@@ -20,12 +20,12 @@ const rpcOf = (request: Snapshot['request']): string =>
   'sourceVolumeIds' in request ? 'CreateVolumeGroupSnapshot' : 'CreateSnapshot';
 
 async function cut(
-  w: SequenceContext,
+  seq: SequenceContext,
   request: Snapshot['request'],
   manner: RerunOptions,
 ): Promise<Cut | undefined> {
   if ('sourceVolumeIds' in request) {
-    const reply = await make(w, {
+    const reply = await make(seq, {
       rpc: 'CreateVolumeGroupSnapshot',
       request,
       ...manner,
@@ -34,7 +34,7 @@ async function cut(
     const { groupSnapshotId = '', snapshots = [], readyToUse = false } = reply?.groupSnapshot ?? {};
     return reply && { groupId: groupSnapshotId, snapshots, ready: readyToUse };
   }
-  const reply = await make(w, {
+  const reply = await make(seq, {
     rpc: 'CreateSnapshot',
     request: request as Call<'CreateSnapshot'>['request'],
     ...manner,
@@ -50,17 +50,17 @@ function learnSize(member: Member, { sizeBytes }: SnapshotMessage): void {
   if (sizeBytes > member.size) [member.size, member.fillsSize] = [sizeBytes, false];
 }
 
-export async function snapshot(w: SequenceContext, step: Step, sources: Volume[]): Promise<void> {
-  const { model, t } = w;
+export async function snapshot(seq: SequenceContext, step: Step, sources: Volume[]): Promise<void> {
+  const { model, t } = seq;
   const name = step.snapshot!;
   const isGroup = step.do === 'snapshot-group';
   const request = {
     ...(isGroup ? t.snapshots.groupRequest(sources) : t.snapshots.request(sources[0]!)),
-    name: `${w.prefix}-${name.toLowerCase()}`,
+    name: `${seq.prefix}-${name.toLowerCase()}`,
   };
   const mayRefuse: Code[] =
     isGroup || sources.some(isInUse) ? ['RESOURCE_EXHAUSTED', 'FAILED_PRECONDITION'] : ['RESOURCE_EXHAUSTED'];
-  const made = await cut(w, request, {
+  const made = await cut(seq, request, {
     about: name,
     fault: step.fault,
     mayRefuse,
@@ -72,7 +72,7 @@ export async function snapshot(w: SequenceContext, step: Step, sources: Volume[]
     const message = made.snapshots.find(({ sourceVolumeId }) => !isGroup || sourceVolumeId === source.id);
     const id = message?.snapshotId ?? '';
     const isTaken = model.members.some((other) => other.id === id);
-    w.check(
+    seq.check(
       id !== '' && !isTaken,
       'same-answer',
       'ID of another snapshot',
@@ -87,21 +87,21 @@ export async function snapshot(w: SequenceContext, step: Step, sources: Volume[]
   model.snapshots.set(name, { name, groupId: made.groupId, members, request, ready: made.ready });
 }
 
-export async function snapshotAgain(w: SequenceContext, known: Snapshot, fault?: Fault): Promise<void> {
+export async function snapshotAgain(seq: SequenceContext, known: Snapshot, fault?: Fault): Promise<void> {
   const { name, request, members } = known;
   const sources = members.map(({ source }) => source);
   // A driver may look at the source first.
-  const mayRefuse: Code[] = sources.some((source) => !w.model.isAlive(source))
+  const mayRefuse: Code[] = sources.some((source) => !seq.model.isAlive(source))
     ? ['NOT_FOUND']
     : known.ready && sources.some(isInUse)
       ? ['FAILED_PRECONDITION']
       : [];
-  const made = await cut(w, request, { about: name, fault, mayRefuse, repeated: true, variant: ['again'] });
+  const made = await cut(seq, request, { about: name, fault, mayRefuse, repeated: true, variant: ['again'] });
   if (!made) return;
   const [before, now] = [members.map(({ id }) => id), made.snapshots.map(({ snapshotId }) => snapshotId)].map(
     (ids) => ids.sort().join(', '),
   );
-  w.check(
+  seq.check(
     before === now,
     'same-answer',
     rpcOf(request),
@@ -117,7 +117,7 @@ export async function snapshotAgain(w: SequenceContext, known: Snapshot, fault?:
 }
 
 /** Repeats the creation until the snapshot is ready, as an orchestrator does. */
-export async function untilReady(w: SequenceContext, known: Snapshot): Promise<void> {
+export async function untilReady(seq: SequenceContext, known: Snapshot): Promise<void> {
   const notReady = (): SequenceViolation =>
     Object.assign(
       new SequenceViolation(
@@ -129,20 +129,20 @@ export async function untilReady(w: SequenceContext, known: Snapshot): Promise<v
       { stalls: true },
     );
   const ask = async (): Promise<void> => {
-    await snapshotAgain(w, known);
+    await snapshotAgain(seq, known);
     if (!known.ready) throw notReady();
   };
-  if (!known.ready) await w.eventually(ask, ({ signature }) => signature !== notReady().signature);
+  if (!known.ready) await seq.eventually(ask, ({ signature }) => signature !== notReady().signature);
 }
 
 /** With `insist`, it may not be refused although relatives of the snapshot exist. */
 export async function deleteSnapshot(
-  w: SequenceContext,
+  seq: SequenceContext,
   name: string,
   fault?: Fault,
   insist = false,
 ): Promise<void> {
-  const { model } = w;
+  const { model } = seq;
   const known =
     model.snapshots.get(name) ?? model.deletedSnapshots.findLast((former) => former.name === name);
   if (!known) return;
@@ -158,8 +158,8 @@ export async function deleteSnapshot(
   const manner = { about: name, fault, mayRefuse, repeated };
   const reply =
     known.groupId === undefined
-      ? await make(w, { rpc: 'DeleteSnapshot', request: { snapshotId: snapshotIds[0] }, ...manner })
-      : await make(w, {
+      ? await make(seq, { rpc: 'DeleteSnapshot', request: { snapshotId: snapshotIds[0] }, ...manner })
+      : await make(seq, {
           rpc: 'DeleteVolumeGroupSnapshot',
           request: { groupSnapshotId: known.groupId, snapshotIds },
           ...manner,

@@ -19,18 +19,18 @@ const MOST_GROWTH = 8n;
 const idIn = ({ volume }: Response<'CreateVolume'>): string | undefined => volume?.volumeId;
 
 /** Twice the size, so that a file system's overhead hides nothing. */
-function doubled(w: SequenceContext, size: bigint): bigint {
-  const { expandSize } = w.t.settings;
-  const most = expandSize === undefined ? MOST_GROWTH * w.abilities.capacity : BigInt(expandSize);
+function doubled(seq: SequenceContext, size: bigint): bigint {
+  const { expandSize } = seq.t.settings;
+  const most = expandSize === undefined ? MOST_GROWTH * seq.abilities.capacity : BigInt(expandSize);
   return 2n * size <= most ? 2n * size : size > most ? size : most;
 }
 
-function enter(w: SequenceContext, name: string, handle: TestVolume, traits: Partial<Volume> = {}): Volume {
+function enter(seq: SequenceContext, name: string, handle: TestVolume, traits: Partial<Volume> = {}): Volume {
   const volume: Volume = {
     name,
     handle,
     id: handle.id,
-    serial: w.model.volumes.size + w.model.deletedVolumes.length + 1,
+    serial: seq.model.volumes.size + seq.model.deletedVolumes.length + 1,
     usage: handle.usage,
     size: handle.size,
     sized: handle.info.capacityBytes > 0n,
@@ -38,7 +38,7 @@ function enter(w: SequenceContext, name: string, handle: TestVolume, traits: Par
     family: {},
     fillsSize: true,
     grown: false,
-    shared: Object.values(w.abilities.sharedModes).includes(handle.usage.mode),
+    shared: Object.values(seq.abilities.sharedModes).includes(handle.usage.mode),
     formatted: false,
     awaitsNodeExpansion: false,
     targets: new Map(),
@@ -46,8 +46,8 @@ function enter(w: SequenceContext, name: string, handle: TestVolume, traits: Par
     stagingPaths: new Map(),
     ...traits,
   };
-  w.model.volumes.set(name, volume);
-  w.model.inOrderOfMaking.push(name);
+  seq.model.volumes.set(name, volume);
+  seq.model.inOrderOfMaking.push(name);
   return volume;
 }
 
@@ -58,21 +58,21 @@ interface Origin {
   inUse: boolean;
 }
 
-async function provision(w: SequenceContext, step: Step, usage: Usage, origin?: Origin): Promise<void> {
+async function provision(seq: SequenceContext, step: Step, usage: Usage, origin?: Origin): Promise<void> {
   const name = step.volume!;
-  const least = origin?.original.size ?? w.abilities.size;
-  const size = step.larger ? doubled(w, origin ? least : w.abilities.capacity) : least;
+  const least = origin?.original.size ?? seq.abilities.size;
+  const size = step.larger ? doubled(seq, origin ? least : seq.abilities.capacity) : least;
   const request = {
-    ...createRequest(w.t, { usage, size }),
-    name: `${w.prefix}-${name.toLowerCase()}`,
+    ...createRequest(seq.t, { usage, size }),
+    name: `${seq.prefix}-${name.toLowerCase()}`,
     volumeContentSource: origin?.source,
   };
   const mayRefuse: Code[] = ['RESOURCE_EXHAUSTED'];
   if (origin) mayRefuse.push('INVALID_ARGUMENT');
   if (origin?.inUse) mayRefuse.push('FAILED_PRECONDITION');
-  if (size > w.abilities.size || origin?.original.sized === false) mayRefuse.push('OUT_OF_RANGE');
+  if (size > seq.abilities.size || origin?.original.sized === false) mayRefuse.push('OUT_OF_RANGE');
   const variant = [step.do, usage.type];
-  const reply = await make(w, {
+  const reply = await make(seq, {
     rpc: 'CreateVolume',
     request,
     about: name,
@@ -83,8 +83,8 @@ async function provision(w: SequenceContext, step: Step, usage: Usage, origin?: 
   });
   if (!reply) return;
   const { volumeId = '', capacityBytes = 0n } = reply.volume ?? {};
-  const twin = w.model.volumeWithId(volumeId);
-  w.check(
+  const twin = seq.model.volumeWithId(volumeId);
+  seq.check(
     volumeId !== '' && !twin,
     'same-answer',
     'ID of another volume',
@@ -93,13 +93,13 @@ async function provision(w: SequenceContext, step: Step, usage: Usage, origin?: 
   );
   const { content, family, fillsSize } = origin?.original ?? {};
   enter(
-    w,
+    seq,
     name,
-    new TestVolume(w.t, reply.volume!, usage, request),
-    origin && { content, family, fillsSize, unreadCopyOf: origin.name, grown: size > w.abilities.capacity },
+    new TestVolume(seq.t, reply.volume!, usage, request),
+    origin && { content, family, fillsSize, unreadCopyOf: origin.name, grown: size > seq.abilities.capacity },
   );
-  await w.aside(() =>
-    w.check(
+  await seq.aside(() =>
+    seq.check(
       capacityBytes === 0n || capacityBytes >= size,
       'sizes-hold',
       step.do,
@@ -109,29 +109,29 @@ async function provision(w: SequenceContext, step: Step, usage: Usage, origin?: 
   );
 }
 
-export async function create(w: SequenceContext, step: Step): Promise<void> {
-  const { usage, sharedModes, borrows } = w.abilities;
+export async function create(seq: SequenceContext, step: Step): Promise<void> {
+  const { usage, sharedModes, borrows } = seq.abilities;
   const { type = usage.type } = step;
   if (!borrows)
-    return provision(w, step, {
+    return provision(seq, step, {
       ...usage,
       type,
       mode: (step.shared ? sharedModes[type] : undefined) ?? usage.mode,
     });
-  const { volumeContext = {} } = w.t.settings;
-  const ids = w.t.shared.ownership.lent;
-  const volumeId = ids[w.model.volumes.size];
+  const { volumeContext = {} } = seq.t.settings;
+  const ids = seq.t.shared.ownership.lent;
+  const volumeId = ids[seq.model.volumes.size];
   if (volumeId === undefined) throw needsOption('one more volume that exists beforehand (--volume-id)');
   enter(
-    w,
+    seq,
     step.volume!,
-    new TestVolume(w.t, { volumeId, volumeContext, capacityBytes: 0n, accessibleTopology: [] }, usage),
+    new TestVolume(seq.t, { volumeId, volumeContext, capacityBytes: 0n, accessibleTopology: [] }, usage),
   );
 }
 
-export function clone(w: SequenceContext, step: Step, original: Volume): Promise<void> {
+export function clone(seq: SequenceContext, step: Step, original: Volume): Promise<void> {
   const source = { type: { case: 'volume', value: { volumeId: original.id } } } as const;
-  return provision(w, step, original.usage, {
+  return provision(seq, step, original.usage, {
     original,
     name: original.name,
     source,
@@ -139,17 +139,17 @@ export function clone(w: SequenceContext, step: Step, original: Volume): Promise
   });
 }
 
-export async function restore(w: SequenceContext, step: Step): Promise<void> {
-  const snapshot = w.model.snapshots.get(step.snapshot!);
+export async function restore(seq: SequenceContext, step: Step): Promise<void> {
+  const snapshot = seq.model.snapshots.get(step.snapshot!);
   if (!snapshot) return;
-  await untilReady(w, snapshot);
+  await untilReady(seq, snapshot);
   const original = snapshot.members.find(({ source }) => source.name === step.source) ?? snapshot.members[0]!;
   const source = { type: { case: 'snapshot', value: { snapshotId: original.id } } } as const;
-  await provision(w, step, original.usage, { original, name: snapshot.name, source, inUse: false });
+  await provision(seq, step, original.usage, { original, name: snapshot.name, source, inUse: false });
 }
 
 export async function createAgain(
-  w: SequenceContext,
+  seq: SequenceContext,
   { name, id, handle }: Volume,
   fault?: Fault,
 ): Promise<void> {
@@ -159,8 +159,8 @@ export async function createAgain(
     ? ['NOT_FOUND', 'OUT_OF_RANGE', 'INVALID_ARGUMENT', 'FAILED_PRECONDITION']
     : [];
   let given: string | undefined = id;
-  await w.aside(async () => {
-    const reply = await make(w, {
+  await seq.aside(async () => {
+    const reply = await make(seq, {
       rpc: 'CreateVolume',
       request,
       about: name,
@@ -173,26 +173,26 @@ export async function createAgain(
     if (reply) given = idIn(reply);
   });
   // A second volume holds the name from now on, so the sequence ends here.
-  w.check(given === id, 'same-answer', 'CreateVolume', `${id} again from CreateVolume for ${name}`, given);
+  seq.check(given === id, 'same-answer', 'CreateVolume', `${id} again from CreateVolume for ${name}`, given);
 }
 
 /** With `insist`, it may not be refused although relatives of the volume exist. */
 export async function deleteVolume(
-  w: SequenceContext,
+  seq: SequenceContext,
   name: string,
   fault?: Fault,
   insist = false,
 ): Promise<void> {
-  const { model } = w;
+  const { model } = seq;
   const volume = model.volumes.get(name) ?? model.deletedVolumes.findLast((former) => former.name === name);
   const repeated = !model.volumes.has(name);
   // A driver may give a deleted volume's ID to a new one.
   if (!volume || (repeated && model.volumeWithId(volume.id))) return;
-  await release(w, volume);
+  await release(seq, volume);
   for (const snapshot of model.snapshots.values())
-    if (snapshot.members.some(({ source }) => source === volume)) await untilReady(w, snapshot);
+    if (snapshot.members.some(({ source }) => source === volume)) await untilReady(seq, snapshot);
   const mayRefuse: Code[] = !insist && model.hasRelatives([volume]) ? ['FAILED_PRECONDITION'] : [];
-  const reply = await make(w, {
+  const reply = await make(seq, {
     rpc: 'DeleteVolume',
     request: { volumeId: volume.id },
     about: name,
@@ -206,15 +206,15 @@ export async function deleteVolume(
   model.deletedVolumes.push(volume);
 }
 
-export async function expand(w: SequenceContext, volume: Volume, fault?: Fault): Promise<void> {
-  const { profile } = w.t;
-  const wanted = doubled(w, volume.size);
-  if (!profile.has('plugin ONLINE')) await release(w, volume);
+export async function expand(seq: SequenceContext, volume: Volume, fault?: Fault): Promise<void> {
+  const { profile } = seq.t;
+  const wanted = doubled(seq, volume.size);
+  if (!profile.has('plugin ONLINE')) await release(seq, volume);
   let onNode = profile.serves('NodeExpandVolume');
   if (!profile.serves('ControllerExpandVolume')) {
     volume.nodeSize = wanted;
   } else {
-    const reply = await make(w, {
+    const reply = await make(seq, {
       rpc: 'ControllerExpandVolume',
       request: volume.handle.expandRequest(wanted),
       about: volume.name,
@@ -225,8 +225,8 @@ export async function expand(w: SequenceContext, volume: Volume, fault?: Fault):
     });
     if (!reply) return;
     const { capacityBytes } = reply;
-    const enough = await w.aside(() =>
-      w.check(
+    const enough = await seq.aside(() =>
+      seq.check(
         capacityBytes >= wanted,
         'sizes-hold',
         'expand',
@@ -246,11 +246,11 @@ export async function expand(w: SequenceContext, volume: Volume, fault?: Fault):
     target.size = volume.fillsSize && target.size ? volume.size : undefined;
 }
 
-export async function expandOnNode(w: SequenceContext, volume: Volume, fault?: Fault): Promise<void> {
+export async function expandOnNode(seq: SequenceContext, volume: Volume, fault?: Fault): Promise<void> {
   const { nodeSize, handle } = volume;
-  const target = nodeSize === undefined ? undefined : await writableTarget(w, volume);
+  const target = nodeSize === undefined ? undefined : await writableTarget(seq, volume);
   if (!target) return;
-  const reply = await make(w, {
+  const reply = await make(seq, {
     rpc: 'NodeExpandVolume',
     request: {
       volumeId: volume.id,
@@ -273,8 +273,8 @@ export async function expandOnNode(w: SequenceContext, volume: Volume, fault?: F
   target.size = nodeSize;
 }
 
-export async function modify(w: SequenceContext, { name, handle }: Volume, fault?: Fault): Promise<void> {
-  await make(w, {
+export async function modify(seq: SequenceContext, { name, handle }: Volume, fault?: Fault): Promise<void> {
+  await make(seq, {
     rpc: 'ControllerModifyVolume',
     request: handle.modifyRequest(),
     about: name,
