@@ -1,5 +1,5 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
-import { createRequire } from 'node:module';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { errnoOf, messageOf, UsageError } from '../model/outcomes.js';
 
 const DEFAULT_LIMIT_BYTES = 16 * 2 ** 20;
@@ -63,13 +63,8 @@ export const NO_CHARACTER = '\ufffd';
 export const notText = (where: string): UsageError =>
   new UsageError(`${where}: this line has bytes that are no valid text. Open the file and save it as UTF-8`);
 
-/** By the byte-order mark, or else as UTF-8. The library is loaded late, since most runs read no file. */
-export function decodeBytes(bytes: Buffer): string {
-  const library = createRequire(import.meta.url)(
-    '@exodus/bytes/encoding-lite.js',
-  ) as typeof import('@exodus/bytes/encoding-lite.js');
-  return library.legacyHookDecode(bytes, 'utf-8');
-}
+/** By the byte-order mark, or else as UTF-8. */
+export const decodeBytes = (bytes: Buffer): string => legacyHookDecode(bytes, 'utf-8');
 
 export const notTextAtAll = (file: string): UsageError =>
   new UsageError(`cannot read ${file}: it is binary, not text. If an editor shows text, save it as UTF-8`);

@@ -3,10 +3,12 @@ import type { CST, Document, ErrorCode, ParsedNode, Scalar, YAMLMap } from 'yaml
 import { isRecord } from '../support/records.js';
 import { REPEATED_KEY, type DataDocument, type DataPath, type Parsing } from './document.js';
 
-let loaded: typeof import('yaml') | undefined;
-/** Loading it takes a third of a worker's start, and most runs read no file. */
-const yaml = (): typeof import('yaml') =>
-  (loaded ??= createRequire(import.meta.url)('yaml') as typeof import('yaml'));
+type Library = typeof import('./yaml-library.js');
+
+let loaded: Library | undefined;
+/** It is loaded late, since most runs read no YAML. */
+export const yaml = (): Library =>
+  (loaded ??= createRequire(import.meta.url)('./yaml-library.js') as Library);
 
 const MOST_REPEATED_MIB = 4;
 /** The parser builds such text a character at a time. No Kubernetes object has more than 1.5 MiB. */

@@ -10,7 +10,7 @@ import type { RunTools } from '../../../harness/model/suite.js';
 import { formatDuration } from '../../../harness/options/units.js';
 import { fillPlaceholders } from '../../../harness/process/placeholders.js';
 import { quoteCommand } from '../../../harness/support/shell-words.js';
-import { Cluster } from '../../../testbed/cluster/cluster.js';
+import type { Cluster } from '../../../testbed/cluster/cluster.js';
 import { SupervisedProcess } from '../../../testbed/process.js';
 import { eventually } from '../../../testbed/wait.js';
 import type { Ruleset } from '../ruleset.js';

@@ -1,7 +1,6 @@
 // What only a controller has to get right: changes in place, restarts, broken watches and failed calls.
 import { notApplicable, Violation } from '../../../harness/model/outcomes.js';
 import { scenario, type Scenario } from '../../../harness/model/scenario.js';
-import { fakeApiServer } from '../../../testbed/cluster/cluster.js';
 import { watches } from '../../../testbed/sources.js';
 import { controllers } from '../sources.js';
 import { dualStackCluster, plainestCase } from './cases.js';
@@ -39,14 +38,13 @@ export const recoveryScenarios: Scenario<Controller>[] = [
       await controller.follow([dualStackCluster(2)]);
     },
   }),
-  scenario<Controller>({
+  scenario({
     id: 'nft/controller/resumes-dropped-watch',
     title: 'After the server ends its watches, the controller still sees a node join',
     source: watches,
     impact: 'outage',
     consequence: 'After an API server restarts, load balancers no longer follow the cluster.',
     advice: 'Watch again from the last resourceVersion when a watch ends.',
-    needs: [fakeApiServer],
     catches: ['stops-at-dropped-watch'],
     async run(controller) {
       await controller.follow([dualStackCluster(2)]);

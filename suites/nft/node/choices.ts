@@ -4,7 +4,7 @@ import { UsageError } from '../../../harness/model/outcomes.js';
 import { OVERLAYS } from './connections.js';
 import type { Choice, DeviceRole, RangeRole, Slot } from './layout.js';
 import type { Label, Mention, Mentions } from './mentions.js';
-import { DEVICE_NAME, listedRanges, type NodeSettings } from './options.js';
+import { DEVICE_NAME, listedRanges, type RANGE_OPTIONS, type NodeSettings } from './options.js';
 import { anyOf, contains, rangeOf, sizeOf, type Range } from './ranges.js';
 
 /** The likeliest comes first. */
@@ -18,7 +18,7 @@ const OVERLAY_DEVICE = /^(flannel|vxlan|genev|tunl|cilium_(vxlan|geneve|wg)|wire
 const FOREIGN_DEVICE = /^(lo$|docker|br-|virbr|vnet|lx[cd]br|podman|kube-ipvs|nodelocaldns|\d+$)/;
 const VPN_DEVICE = /^(wg|tun|tap|tailscale|zt|nebula|vpn)/;
 
-/** A firewall that drops the ranges that are not routed on the internet needs the last of each. It is a sink's. */
+/** Each has a range for benchmarks, and one of AS112 for a firewall that drops what the internet does not route. */
 const NEUTRAL = {
   cluster: '198.18.0.0/24 192.175.48.0/25 2001:2::/64 2620:4f:8000::/64',
   external: '198.18.1.0/24 192.175.48.128/25 2001:2:0:1::/64 2620:4f:8000:1::/64',
@@ -27,17 +27,6 @@ const NEUTRAL = {
 };
 
 const isPrivate = anyOf('10.0.0.0/8 172.16.0.0/12 192.168.0.0/16 fc00::/7');
-
-export const OPTIONS = {
-  node: 'nodeIp',
-  controlPlane: 'controlPlaneCidr',
-  worker: 'nodeCidr',
-  client: 'clientCidr',
-  loadBalancer: 'clientCidr',
-  resolver: 'resolver',
-  pods: 'podCidr',
-  services: 'serviceCidr',
-} as const;
 
 function deviceChoices(settings: NodeSettings, mentioned: string[]): Record<DeviceRole, Choice[]> {
   const example = (name: string): string =>
@@ -94,7 +83,8 @@ function rangeChoices(settings: NodeSettings, all: Mention[], family: Family): R
     listedRanges(texts)
       .map((text) => choice(rangeOf(text)!, origin))
       .filter(({ range }) => range!.family === family);
-  const given = (key: (typeof OPTIONS)[keyof typeof OPTIONS]): Choice[] => listed(settings[key], 'option');
+  const given = (key: (typeof RANGE_OPTIONS)[keyof typeof RANGE_OPTIONS]): Choice[] =>
+    listed(settings[key], 'option');
   const neutral = (key: keyof typeof NEUTRAL): Choice[] => listed(NEUTRAL[key], 'default');
   const chosen = (some: Mention[], isDoubtful: (range: Range) => boolean = () => false): Choice[] =>
     some.map(({ range }) => choice(range, 'ruleset', isDoubtful(range)));

@@ -3,8 +3,8 @@ import { hostPort } from '../../../harness/address.js';
 import type { Table } from '../../../harness/model/report.js';
 import type { Finding } from '../../../harness/model/result.js';
 import { flagName } from '../../../harness/options/spec.js';
-import { OPTIONS } from './choices.js';
 import type { End, Layout, Route, Slot } from './layout.js';
+import { RANGE_OPTIONS } from './options.js';
 import type { Survey, Trial } from './survey.js';
 
 const NEEDED = { required: 'yes', advised: 'advised', optional: 'no' };
@@ -39,7 +39,7 @@ export function matrixOf({ name, families, trials }: Survey): Table {
 /** The option that says so, or else plain words. */
 export function nameOfSlot(slot: Slot): string {
   const [role = ''] = slot.split(' ');
-  const option = slot.includes(' ') ? OPTIONS[role as keyof typeof OPTIONS] : role;
+  const option = slot.includes(' ') ? RANGE_OPTIONS[role as keyof typeof RANGE_OPTIONS] : role;
   return option ? `--${flagName(option)}` : `the ${flagName(role).replace('-', ' ')} at`;
 }
 

@@ -56,7 +56,9 @@ const device = (help: string): OptionSpec<string> =>
     (name) => (!DEVICE_NAME.test(name) || name === 'lo') && 'cannot be the name of such an interface',
   );
 
-const portPairs = pairs(`another port, or none, for one of ${Object.keys(PORTS).join(', ')}`);
+const portPairs = pairs(
+  `another port (or none, to leave it out) for one of ${Object.keys(PORTS).join(', ')}`,
+);
 
 export const nodeOptions = {
   role: choice(
@@ -101,5 +103,17 @@ export const nodeOptions = {
   podInterface: device("the interface to the node's own pods"),
   overlayInterface: device('the interface to the pods of other nodes'),
 };
+
+/** The option that says where each part of the layout is. */
+export const RANGE_OPTIONS = {
+  node: 'nodeIp',
+  controlPlane: 'controlPlaneCidr',
+  worker: 'nodeCidr',
+  client: 'clientCidr',
+  loadBalancer: 'clientCidr',
+  resolver: 'resolver',
+  pods: 'podCidr',
+  services: 'serviceCidr',
+} as const;
 
 export type NodeSettings = OptionValues<typeof nodeOptions>;

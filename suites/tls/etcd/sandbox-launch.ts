@@ -1,7 +1,8 @@
 // The user's own arguments, variables and configuration file, with the changes that the sandbox forces.
 import { join, resolve } from 'node:path';
-import { isMap, isScalar, parseDocument, type YAMLMap } from 'yaml';
+import type { YAMLMap } from 'yaml';
 import { readTextFile } from '../../../harness/input/text-file.js';
+import { yaml } from '../../../harness/input/yaml.js';
 import { UsageError } from '../../../harness/model/outcomes.js';
 import type { PlacedServer } from '../members/layout.js';
 import { isUnknown } from '../launch/launch.js';
@@ -141,6 +142,7 @@ export function forcedChanges(
 
 /** Edits the text, since a value's quotes and spelling matter to etcd. */
 function changedConfig(file: string, changes: Change[]): string {
+  const { isMap, isScalar, parseDocument } = yaml();
   const document = parseDocument(readTextFile(file), { version: '1.1' });
   const spelling = (map: unknown, key: string): string[] =>
     isMap(map)
