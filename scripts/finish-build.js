@@ -122,12 +122,27 @@ function bundleCommand() {
     },
   };
 
+  // esbuild makes a part of each set of modules that the same late imports share, and each part costs a millisecond.
+  // If every late import brings in all that a run needs, that is one part.
+  const fewParts = {
+    name: 'few-parts',
+    setup({ onLoad, onResolve }) {
+      onResolve({ filter: /^\./ }, ({ path, kind, resolveDir }) =>
+        kind === 'dynamic-import' ? { path: join(resolveDir, path), namespace: 'late' } : undefined,
+      );
+      onLoad({ filter: /^/, namespace: 'late' }, ({ path }) => ({
+        contents: `import './cli/stale-reports.ts';\nimport './cli/commands/run.ts';\nexport * from ${JSON.stringify(path)};`,
+        resolveDir: root,
+      }));
+    },
+  };
+
   return write({
     entryPoints: ['cli/main.ts'],
     outdir,
     splitting: true,
     chunkNames: 'part-[hash]',
-    plugins: [forCommand, keepModuleUrls(outdir)],
+    plugins: [forCommand, fewParts, keepModuleUrls(outdir)],
   });
 }
 
@@ -141,7 +156,9 @@ const programs = [
 
 const inputs = await Promise.all([
   bundleCommand(),
-  bundle("export * from './harness/process/execa.ts';", compiled('harness/process/execa.ts')),
+  ...['harness/process/execa.ts', 'harness/input/yaml-library.ts'].map((source) =>
+    bundle(`export * from './${source}';`, compiled(source), { minify: true }),
+  ),
   ...programs.map(bundleProgram),
   // harness/runner/start-worker.ts looks for these.
   ...sourcesIn('suites', ['modes.ts']).map((source) =>
