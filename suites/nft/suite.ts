@@ -8,7 +8,7 @@ import { nodeOptions } from './node/options.js';
 
 const options = {
   base: path('FILE', 'a ruleset to load first: what a fragment adds to, or the tables of others'),
-  root: path('DIR', 'a tree that was copied or rendered, in which includes are looked for as if it were /'),
+  root: path('DIR', "a copy of a node's files: includes are looked for in it, as if it were /"),
   includePath: {
     ...repeatable(path('DIR', 'a further folder in which to look for includes')),
     aliases: ['I'],

@@ -28,17 +28,18 @@ const describe = ([low, high]: Span): string => (low === high ? `${low}` : `${lo
 
 function keyOf(expression: Expression): Key | undefined {
   const value = resolved(expression);
-  const [low, high] = (value.kind === 'range' ? [value.low, value.high] : [value, value]).map(numberOf);
+  const low = numberOf(value.kind === 'range' ? value.low : value);
+  const high = value.kind === 'range' ? numberOf(value.high) : low;
   return low === undefined || high === undefined ? undefined : { token: expression.token, span: [low, high] };
 }
 
 /** The same numbers in the fewest spans, in order. A sound map of any size becomes one. */
 function merged(spans: Span[]): Span[] {
   const result: Span[] = [];
-  for (const [low, high] of spans.toSorted((a, b) => a[0] - b[0])) {
+  for (const span of spans.toSorted((a, b) => a[0] - b[0])) {
     const last = result.at(-1);
-    if (last && low <= last[1] + 1) last[1] = Math.max(last[1], high);
-    else result.push([low, high]);
+    if (last && span[0] <= last[1] + 1) last[1] = Math.max(last[1], span[1]);
+    else result.push([...span]);
   }
   return result;
 }
@@ -83,9 +84,13 @@ export function checkModulus(picks: Pick[], contents: Expression[], findings: Fi
       if (pair.key.token.text === '*') continue;
       return;
     }
-    const others = parts
-      .flatMap((other, index) => (index === part ? [] : resolved(other).token.text))
-      .join(' . ');
+    const others =
+      parts.length === 1
+        ? ''
+        : parts
+            .toSpliced(part, 1)
+            .map((other) => resolved(other).token.text)
+            .join(' . ');
     if (!groups.get(others)?.push(key)) groups.set(others, [key]);
   }
 
@@ -95,7 +100,7 @@ export function checkModulus(picks: Pick[], contents: Expression[], findings: Fi
   const spans = merged(distinct.map(spanOf));
   for (const [others, keys] of groups) {
     for (const { token, span } of keys) {
-      if (spans.some(([first, last]) => span[0] <= last && span[1] >= first)) continue;
+      if (spans.some((given) => span[0] <= given[1] && span[1] >= given[0])) continue;
       const given = `${distinct[0]!.token.text} gives only ${listed(spans)}`;
       findings.add('modulus', token, `key ${describe(span)} is never chosen: ${given}`);
     }

@@ -47,13 +47,22 @@ export class ExpressionParser {
   element(): Expression | undefined {
     const { cursor } = this;
     while (cursor.peek()?.kind === 'end') cursor.next();
-    const key = this.expression();
+    const key = this.#partOfElement();
     let value: Expression | undefined;
     while (!cursor.done && !cursor.accept(',')) {
-      if (!value && cursor.accept(':')) value = this.expression();
+      if (!value && cursor.accept(':')) value = this.#partOfElement();
       else cursor.next();
     }
     return key && value ? { kind: 'pair', token: key.token, key, value } : key;
+  }
+
+  /** A large set is nearly all single words, which need no descent through the operators. */
+  #partOfElement(): Expression | undefined {
+    const [token, following] = [this.cursor.peek(), this.cursor.word(1)];
+    if (!this.constants || token?.kind !== 'word' || (following !== ',' && following !== ':'))
+      return this.expression();
+    this.cursor.next();
+    return { kind: 'literal', token };
   }
 
   #concatenation(): Expression | undefined {

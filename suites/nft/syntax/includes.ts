@@ -47,8 +47,8 @@ export function readIncludes(sources: readonly Source[], roots: IncludeRoots): I
   const includes: Includes = new Map();
   const found = new Map<string, Match[]>();
   let [count, bytes] = [0, sources.reduce((sum, source) => sum + source.bytes.length, 0)];
-  const grow = (name: string, size: number): void => {
-    if ((bytes += size) <= LIMIT_BYTES && ++count <= MOST_INCLUDES) return;
+  const grow = (name: string, size: number, files: number): void => {
+    if ((bytes += size) <= LIMIT_BYTES && (count += files) <= MOST_INCLUDES) return;
     const limits = `${LIMIT_BYTES / 2 ** 20} MiB or ${MOST_INCLUDES} files`;
     throw new UsageError(`cannot include ${name}: the ruleset grows past the limit of ${limits}`);
   };
@@ -58,7 +58,7 @@ export function readIncludes(sources: readonly Source[], roots: IncludeRoots): I
     // nft would wait for a pipe or a device for ever.
     if (!stats.isFile() && real !== '/dev/null')
       throw new UsageError(`cannot include ${path}: it is not a regular file`);
-    grow(shortPath(path), stats.size);
+    grow(shortPath(path), stats.size, 0);
     const source = Source.read(real!, shortPath(path));
     scan(source, [...open, real]);
     return source;
@@ -69,8 +69,10 @@ export function readIncludes(sources: readonly Source[], roots: IncludeRoots): I
     found.set(pattern, matches);
     const files = matches.filter((match) => !isFolder(match));
     const refusal = files.map((match) => refusalOf(match, open)).find(Boolean);
-    if (files.length > 0 && !refusal) return { pattern, sources: files.map((match) => read(match, open)) };
-    grow(pattern, 0);
+    if (files.length > 0 && !refusal) {
+      grow(pattern, 0, files.length - 1);
+      return { pattern, sources: files.map((match) => read(match, open)) };
+    }
     const none = { pattern, sources: [] };
     if (refusal) return { ...none, refusal };
     if (hasWildcard(pattern)) return { ...none, emptiness: `matches no file${whereLooked(pattern, roots)}` };
@@ -83,8 +85,14 @@ export function readIncludes(sources: readonly Source[], roots: IncludeRoots): I
     const own = new Map<number, Include>();
     includes.set(source, own);
     if (source.isJson || !source.text.includes('include')) return;
-    for (const { 0: statement, 1: pattern, index } of source.text.matchAll(STATEMENT))
-      if (pattern !== undefined) own.set(index + statement.indexOf('"'), follow(pattern, open));
+    // Each counts as a file before any is looked for, since looking is what takes the time.
+    const patterns = new Map<number, string>();
+    for (const { 0: statement, 1: pattern, index } of source.text.matchAll(STATEMENT)) {
+      if (pattern === undefined) continue;
+      grow(pattern, 0, 1);
+      patterns.set(index + statement.indexOf('"'), pattern);
+    }
+    for (const [quote, pattern] of patterns) own.set(quote, follow(pattern, open));
   }
 
   for (const source of sources) scan(source, [source.path]);
