@@ -11,10 +11,13 @@ const options = {
   host: repeatable(
     text(
       'NAME...',
-      'a name, IP address, host:port or URL that it must be valid for; for --cluster, one more of the API server',
+      'a name, IP address, host:port or URL that it must be valid for; for --cluster, one more name of the API server',
     ),
   ),
-  usage: choice(['server', 'client', 'peer'], 'the role of --cert (default: server); a peer has both'),
+  usage: choice(
+    ['server', 'client', 'peer'],
+    'the role of --cert (default: server); a peer is both server and client',
+  ),
   connect: text('ADDR', 'check the live endpoint at this host:port or URL'),
   cluster: repeatable(
     path(

@@ -33,7 +33,7 @@ type Ends = Omit<Connection, 'plane'>;
 
 const API_SERVER = 'the API server';
 
-const located = (identity: Identity, when: string, errors: VerifyError<string>[]): CertificateFinding[] =>
+const findingsFor = (identity: Identity, when: string, errors: VerifyError<string>[]): CertificateFinding[] =>
   errors.map(({ message, add }) => ({ file: identity.file, message: `${when}: ${message}`, add }));
 
 /** With `roots` unknown, all but the chain is judged. */
@@ -46,12 +46,23 @@ function judge(
 ): CertificateFinding[] {
   if (!identity) return [];
   const errors = verifyForTls(identity.chain, { roots: roots ?? [], usages: [usage], hosts });
-  return located(
+  return findingsFor(
     identity,
     when,
     errors.filter(({ kind }) => roots ?? kind !== 'chain'),
   );
 }
+
+/** A finding, if the API server's manifest lacks the flag. */
+const unlessSet = (
+  { hasManifest, apiServer }: ControlPlane,
+  flag: string,
+  when: string,
+  effect: string,
+): CertificateFinding[] =>
+  hasManifest && !apiServer.flag(flag)
+    ? [{ file: apiServer.launch.file, message: `${when}: without --${flag}, ${effect}` }]
+    : [];
 
 /** The certificate that the API server presents to a client that dials `host`. An address is never sent as a name. */
 export function servingFor({ serving, servingByName }: ControlPlane, host = ''): Identity | undefined {
@@ -111,7 +122,7 @@ function judgeEtcdClient(
   server: Server | undefined,
 ): CertificateFinding[] {
   const { trust, asksForCertificate } = server?.clientPort ?? {};
-  if (identity && trust) return located(identity, when, judgeClient(identity.chain, trust));
+  if (identity && trust) return findingsFor(identity, when, judgeClient(identity.chain, trust));
   return asksForCertificate === false ? [] : judge(identity, when, 'clientAuth');
 }
 
@@ -164,6 +175,10 @@ function* etcdConnections(
       if (server?.clientPort?.trust && !plane.apiServer.flag('etcd-cafile'))
         findings.push(own(`there is no --etcd-cafile to verify ${server.name} with`));
     }
+    if (isTls && server?.clientPort?.trustsUnknownCas && roots)
+      findings.push(
+        own(`${server.name} asks for a certificate, and has no trusted-ca-file to verify it with`),
+      );
     const needs = !server && isTls ? `the files of the etcd member at ${url} too, for --cluster` : undefined;
     yield {
       kind: 'etcd',
@@ -193,12 +208,9 @@ function* clientConnections(plane: ControlPlane, planes: ControlPlane[]): Genera
       const findings = [
         ...judge(servingFor(other, host), when, 'serverAuth', roots),
         ...judge(identity, when, 'clientAuth', other.clientRoots),
+        ...(roots ? unlessSet(other, 'tls-cert-file', when, 'it presents a self-signed certificate') : []),
+        ...(identity ? unlessSet(other, 'client-ca-file', when, "it takes no client's certificate") : []),
       ];
-      if (identity && other.hasManifest && !other.apiServer.flag('client-ca-file'))
-        findings.push({
-          file: other.apiServer.launch.file,
-          message: `${when}: without --client-ca-file, it takes no client's certificate`,
-        });
       yield {
         kind: 'client',
         from: name,
@@ -217,12 +229,13 @@ function* clientConnections(plane: ControlPlane, planes: ControlPlane[]): Genera
       kind: 'client',
       from: 'kubelets, once renewed',
       to: API_SERVER,
-      findings: located(signer, "the controller manager signs the kubelets' certificates", errors),
+      findings: findingsFor(signer, "the controller manager signs the kubelets' certificates", errors),
     };
   }
 }
 
-function* otherConnections({ kubelet, frontProxy }: ControlPlane): Generator<Ends> {
+function* otherConnections(plane: ControlPlane): Generator<Ends> {
+  const { kubelet, frontProxy } = plane;
   if (kubelet.identity) {
     const when = `${API_SERVER} dials a kubelet`;
     const findings = [
@@ -237,7 +250,10 @@ function* otherConnections({ kubelet, frontProxy }: ControlPlane): Generator<End
   if (!identity) return;
   const when = 'the front proxy dials an extension API server';
   const { commonName = '' } = identity.chain[0].subject;
-  const findings = judge(identity, when, 'clientAuth', roots);
+  const findings = [
+    ...judge(identity, when, 'clientAuth', roots),
+    ...unlessSet(plane, 'requestheader-client-ca-file', when, 'that has no CA to verify it with'),
+  ];
   if (allowedNames.length > 0 && !allowedNames.includes(commonName))
     findings.push({
       file: identity.file,

@@ -3,7 +3,7 @@ import { parseAddress } from '../../../harness/address.js';
 import type { Certificate } from '../../../harness/x509/certificate.js';
 import type { Identity } from '../members/member.js';
 import { located } from '../members/values.js';
-import { recordsIn, textOf, valueAt } from '../launch/pod.js';
+import { recordsIn, textOf, valueAt } from '../parsed.js';
 import type { NodeFiles } from './node-files.js';
 
 /** A client of the API server. */
@@ -19,25 +19,28 @@ export interface ApiClient {
   absent?: string;
 }
 
-/** Its current context, as client-go reads it. Nothing, for a file that is no kubeconfig. */
-export function readKubeconfig(file: string, node: NodeFiles): ApiClient | undefined {
+/** Its current context, as client-go reads it. One that `isInUse` has to have one; any other may be a leftover. */
+export function readKubeconfig(file: string, node: NodeFiles, isInUse: boolean): ApiClient | undefined {
   const [config] = node.documents(file);
-  if (valueAt(config, 'clusters') === undefined) return undefined;
   const entry = (kind: string, name: unknown): unknown => {
     const all = recordsIn(valueAt(config, `${kind}s`));
     return (name ? all.find((one) => one.name === name) : all[0])?.[kind];
   };
-  const context = entry('context', valueAt(config, 'current-context'));
+  const current = textOf(valueAt(config, 'current-context'));
+  const context = entry('context', current);
   const [cluster, user] = ['cluster', 'user'].map((kind) => entry(kind, valueAt(context, kind)));
   const files = node.component(file);
-  const server = textOf(valueAt(cluster, 'server'));
-  if (!context || !server) {
-    files.findings.push({ file, message: 'its current context names no cluster with a server' });
-    return undefined;
-  }
+  const refuse = (message: string): undefined => void files.findings.push({ file, message });
+  const [server, userName] = [textOf(valueAt(cluster, 'server')), textOf(valueAt(context, 'user'))];
+  if (!current && isInUse) return refuse('it has no current-context');
+  if (!current && !context) return undefined;
+  if (!context || !server) return refuse('its current context names no cluster with a server');
+  if (userName && user === undefined)
+    refuse(`its current context has the user '${userName}', which it does not define`);
   let absent: string | undefined;
   const source = (section: unknown, key: string): [string, string?] => {
     const [data, path] = [textOf(valueAt(section, `${key}-data`)), textOf(valueAt(section, key))];
+    if (data && path) refuse(`it has both ${key} and ${key}-data. Take one of them out`);
     if (data) return [key, node.reading.reader.hold(`${file} (${key}-data)`, Buffer.from(data, 'base64'))];
     // The kubelet renews its own certificate, and keeps it in a folder of its own.
     if (!path.startsWith('/var/lib/kubelet/')) return [key, path];
@@ -46,17 +49,19 @@ export function readKubeconfig(file: string, node: NodeFiles): ApiClient | undef
     return [key, node.held(copied)];
   };
   const { host, scheme } = located(file, () => parseAddress(server));
-  const verifies = scheme !== 'http' && valueAt(cluster, 'insecure-skip-tls-verify') !== 'true';
+  const isInsecure = /^(?:true|yes|on)$/i.test(textOf(valueAt(cluster, 'insecure-skip-tls-verify')));
+  const verifies = scheme !== 'http' && !isInsecure;
   const [cert, key] = [source(user, 'client-certificate'), source(user, 'client-key')];
-  if (cert[1] && !key[1] && !absent)
-    files.findings.push({ file, message: 'it has a client certificate, but no key' });
+  const ca = source(cluster, 'certificate-authority');
+  if (cert[1] && !key[1] && !absent) refuse('it has a client certificate, but no key');
+  if (isInsecure && ca[1]) refuse('insecure-skip-tls-verify does not go with a CA. Take one of them out');
   const identity = files.identity(cert, key);
   return {
     name: basename(file),
     host: verifies ? textOf(valueAt(cluster, 'tls-server-name')) || host : undefined,
-    roots: verifies ? files.roots(source(cluster, 'certificate-authority'), 'kubernetes') : undefined,
+    roots: verifies ? files.roots(ca, 'kubernetes') : undefined,
     identity,
-    user: textOf(valueAt(context, 'user')),
+    user: userName,
     absent,
   };
 }

@@ -11,7 +11,7 @@ import {
 } from '../../../harness/address.js';
 import { orUndefined } from '../../../harness/support/or-undefined.js';
 import { splitList } from '../members/values.js';
-import { textOf, valueAt } from '../launch/pod.js';
+import { textOf, valueAt } from '../parsed.js';
 import type { ApiClient } from './kubeconfig.js';
 import type { Component, NodeFiles } from './node-files.js';
 

@@ -1,7 +1,8 @@
 // One control-plane node: the certificates and CAs at each end of the connections that its files configure.
 import { createPublicKey, type KeyObject } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
+import { decodeBytes, readUserFile } from '../../../harness/input/text-file.js';
 import { UsageError } from '../../../harness/model/outcomes.js';
 import type { Finding } from '../../../harness/model/result.js';
 import { orUndefined } from '../../../harness/support/or-undefined.js';
@@ -10,7 +11,7 @@ import type { CredentialReader } from '../../../harness/x509/credential-reader.j
 import type { Identity } from '../members/member.js';
 import { splitList } from '../members/values.js';
 import type { LaunchOptions } from '../launch/launch.js';
-import { textOf, valueAt } from '../launch/pod.js';
+import { textOf, valueAt } from '../parsed.js';
 import { readKubeconfig, type ApiClient } from './kubeconfig.js';
 import type { ControlPlaneLayout } from './layouts.js';
 import { apiServerNames, type ApiServerName } from './names.js';
@@ -53,6 +54,12 @@ export interface ControlPlane {
 }
 
 const KUBECONFIG_FLAGS = ['kubeconfig', 'authentication-kubeconfig', 'authorization-kubeconfig'];
+const WEBHOOK_FLAGS = ['audit', 'authentication-token', 'authorization'].map(
+  (kind) => `${kind}-webhook-config-file`,
+);
+
+const isKubeadms = (file: string): boolean =>
+  /^(?:admin|super-admin|kubelet|scheduler|controller-manager)\.conf$/.test(basename(file));
 
 function apiServerOf({ manifest, defaults = {}, folder }: ControlPlaneLayout, node: NodeFiles): Component {
   if (manifest) return node.component(manifest, 'kube-apiserver');
@@ -68,8 +75,12 @@ function pairOf(component: Component, cert: string, key: string, isComplete: boo
   return component.identity(component.named(cert), component.named(key));
 }
 
-/** Those that the manifests name, and all others in the folder. */
-function kubeconfigsOf(components: Component[], node: NodeFiles): { clients: ApiClient[]; absent: string[] } {
+/** Those that the components use, and all others in the folder but those with which the API server dials a webhook. */
+function kubeconfigsOf(
+  apiServer: Component,
+  components: Component[],
+  node: NodeFiles,
+): { clients: ApiClient[]; absent: string[] } {
   const beside = [...node.list('.', /\.(?:conf|kubeconfig)$/), ...node.list('server/cred', /\.kubeconfig$/)];
   const named = components.flatMap((component) =>
     KUBECONFIG_FLAGS.map((flag) => [component, ...component.named(flag)] as const),
@@ -77,16 +88,18 @@ function kubeconfigsOf(components: Component[], node: NodeFiles): { clients: Api
   // A copy with no kubeconfig at all has left them out on purpose.
   if (beside.length === 0) return { clients: [], absent: named.flatMap(([, , path]) => path ?? []) };
   const found = named.flatMap(([component, flag, path]) => component.open(flag, path, (file) => file) ?? []);
-  const files = new Map(
-    [
-      ...found,
-      ...beside.filter((file) =>
-        /^[ \t]*"?clusters"?:/m.test(node.reading.reader.read(file).bytes.toString()),
-      ),
-    ].map((file) => [resolve(file), file]),
+  const webhooks = WEBHOOK_FLAGS.map((flag) => basename(apiServer.flag(flag) ?? ''));
+  const others = beside.filter(
+    (file) =>
+      isKubeadms(file) ||
+      (!webhooks.includes(basename(file)) && /\bclusters"?:/.test(decodeBytes(readUserFile(file)))),
   );
+  const files = new Map([...others, ...found].map((file) => [resolve(file), file]));
+  const isInUse = (file: string): boolean => found.includes(file) || isKubeadms(file);
   return {
-    clients: [...files.values()].toSorted().flatMap((file) => readKubeconfig(file, node) ?? []),
+    clients: [...files.values()]
+      .toSorted()
+      .flatMap((file) => readKubeconfig(file, node, isInUse(file)) ?? []),
     absent: [],
   };
 }
@@ -133,13 +146,13 @@ function nodeNameOf(clients: ApiClient[], manifests: string, node: NodeFiles): s
   );
   if (own) return own.slice('system:node:'.length);
   const [pod] = node.documents([join(manifests, 'etcd.yaml')].find(existsSync));
-  const isKubeadms = valueAt(
+  const isByKubeadm = valueAt(
     pod,
     'metadata',
     'annotations',
     'kubeadm.kubernetes.io/etcd.advertise-client-urls',
   );
-  const name = isKubeadms ? node.component(join(manifests, 'etcd.yaml'), 'etcd').flag('name') : undefined;
+  const name = isByKubeadm ? node.component(join(manifests, 'etcd.yaml'), 'etcd').flag('name') : undefined;
   const [peer] = node.list('pki/etcd', /^peer\.crt$/);
   // extraArgs can give the member another name, but not its certificate.
   return peer && orUndefined(() => node.reading.reader.chain(peer)[0].subject.commonName) === name
@@ -165,6 +178,7 @@ export function readControlPlane(
     component.roots(component.named(flag), 'kubernetes');
 
   const { clients, absent } = kubeconfigsOf(
+    apiServer,
     [manager, scheduler].filter((one) => one !== undefined),
     node,
   );

@@ -2,7 +2,7 @@
 import { parseDataDocuments } from '../../../harness/input/data-file.js';
 import { UsageError } from '../../../harness/model/outcomes.js';
 import { isRecord } from '../../../harness/support/records.js';
-import { valueAt } from '../launch/pod.js';
+import { valueAt } from '../parsed.js';
 import { isAboutTls, isFlagOnly, kindOf, NESTED_KEYS, OLDEST_MINOR, type FlagKind } from './flags.js';
 import type { EtcdSettings } from './types.js';
 
@@ -22,11 +22,7 @@ const EXPECTED: Record<FlagKind, string> = {
 /** As the flag would have it, or nothing if it has the wrong type. */
 function asFlagValue(value: unknown, kind: FlagKind): string | undefined {
   if (kind === 'list') return Array.isArray(value) ? value.join() : undefined;
-  if (kind === 'boolean') {
-    // etcd reads YAML 1.1, which has more words for these.
-    const word = typeof value === 'string' ? /^(?:(y|yes|on)|n|no|off)$/i.exec(value) : undefined;
-    return word ? String(!!word[1]) : typeof value === 'boolean' ? String(value) : undefined;
-  }
+  if (kind === 'boolean') return typeof value === 'boolean' ? String(value) : undefined;
   if (kind === 'text' || kind === 'urls') return typeof value === 'string' ? value : undefined;
   return typeof value === 'number' && Number.isInteger(value)
     ? `${value}${kind === 'duration' ? 'ns' : ''}`
@@ -41,18 +37,13 @@ function whyIgnored(key: string): string {
   return `etcd ignores the key '${key}'${place ? `. Write it as '${place[1]}' under '${place[0]}'` : ''}`;
 }
 
-/** `isFound` says that `path` is a file of this machine already. */
-export function readConfigFile(path: string, settings: EtcdSettings, isFound = false): void {
+export function readConfigFile(file: string, settings: EtcdSettings): void {
   const { launch, minor, values, findings } = settings;
-  const { file, exists } = isFound ? { file: path, exists: true } : launch.find(path);
-  if (!exists)
-    throw new UsageError(
-      `etcd reads its settings only from the configuration file ${path}, and there is no such file`,
-    );
   settings.configFile = file;
   const [{ value: config, where } = { value: {}, where: () => file }] = parseDataDocuments(
     launch.include(file),
     file,
+    { wordsAsBooleans: true },
   );
   if (!isRecord(config))
     throw new UsageError(`${file} is no YAML mapping, as etcd's configuration file has to be`);

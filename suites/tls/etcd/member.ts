@@ -1,5 +1,5 @@
 // A member as its own settings make it. It opens the files that etcd would open, and no others.
-import { createPublicKey } from 'node:crypto';
+import { createPublicKey, type KeyObject } from 'node:crypto';
 import { canonicalIp, isLoopbackIp, isWildcardIp } from '../../../harness/address.js';
 import { needsOption, notApplicable, UsageError, type Skip } from '../../../harness/model/outcomes.js';
 import { orUndefined } from '../../../harness/support/or-undefined.js';
@@ -20,6 +20,9 @@ export interface Surroundings {
   /** The CAs that the members' machines trust, if the user named them. */
   systemRoots?: Certificate[];
 }
+
+/** By the first letters of the sign-method. HS takes any bytes. */
+const TOKEN_KEYS: Record<string, string> = { RS: 'rsa', PS: 'rsa', ES: 'ec', Ed: 'ed25519' };
 
 const isLocal = (url: EtcdUrl): boolean => isLoopbackIp(bindHost(url)) || isWildcardIp(url.host);
 const overTcp = (settings: EtcdSettings, flag: string): EtcdUrl[] =>
@@ -86,16 +89,14 @@ class MemberFiles extends OpenedFiles {
       this.settings.findings.push({ kind: 'refused', message });
       return;
     }
-    this.open(
-      'auth-token',
-      option('priv-key'),
-      (file) => method.startsWith('HS') || this.credentials.key(file),
-    );
-    this.open('auth-token', option('pub-key'), (file) => {
-      const { bytes } = this.credentials.read(file);
-      if (!method.startsWith('HS') && !orUndefined(() => createPublicKey(bytes)))
-        throw new UsageError(`${file} holds no public key in PEM`);
-    });
+    const check = (name: string, read: (file: string) => KeyObject | undefined): void =>
+      this.open('auth-token', option(name), (file) => {
+        const wanted = TOKEN_KEYS[method.slice(0, 2)];
+        if (wanted && read(file)?.asymmetricKeyType !== wanted)
+          throw new UsageError(`${file} holds no ${wanted.toUpperCase()} key in PEM, which ${method} needs`);
+      });
+    check('priv-key', (file) => this.credentials.key(file));
+    check('pub-key', (file) => orUndefined(() => createPublicKey(this.credentials.read(file).bytes)));
   }
 }
 
@@ -124,6 +125,7 @@ function clientPortOf(
       .filter(({ isTls, host }) => isTls && !isWildcardIp(host))
       .map(({ host }) => host),
     asksForCertificate: asks,
+    trustsUnknownCas: asks && !roots && !values.has('trusted-ca-file'),
     trust: asks && roots ? { ...rules, roots } : undefined,
     gatewayIdentity: hasGateway ? (own ?? identity) : undefined,
   };

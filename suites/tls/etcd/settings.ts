@@ -1,4 +1,5 @@
 // etcd's settings, by the names of its flags. A configuration file replaces the flags and the variables altogether.
+import { UsageError } from '../../../harness/model/outcomes.js';
 import { didYouMean } from '../../../harness/support/nearest.js';
 import type { Launch } from '../launch/launch.js';
 import { readConfigFile } from './config-file.js';
@@ -59,7 +60,22 @@ function argumentErrors({ launch, minor }: EtcdSettings, parsed: Argument[], [st
   return [`'${launch.known(stray, 'an argument')}' is not a flag${hint}`];
 }
 
-export function readSettings(launch: Launch, minor: number | undefined): EtcdSettings {
+function findConfigFile(flag: string | undefined, launch: Launch): string | undefined {
+  const path = flag || launch.variables.get('ETCD_CONFIG_FILE');
+  if (!path) return undefined;
+  const { file, exists } = launch.find(launch.known(path, 'config-file'));
+  if (exists) return file;
+  throw new UsageError(
+    `etcd reads its settings only from the configuration file ${path}, and there is no such file`,
+  );
+}
+
+/** An empty variable is as good as none, but etcd parses an empty flag. */
+const needsValue = (flag: string): boolean =>
+  flag === 'initial-cluster-state' || /^(?:boolean|number|duration)$/.test(kindOf(flag)!);
+
+/** `givenConfig` is a configuration file that the user named, with nothing that starts etcd. */
+export function readSettings(launch: Launch, minor: number | undefined, givenConfig?: string): EtcdSettings {
   const settings: EtcdSettings = { launch, minor, values: new Map(), findings: [], caveats: [] };
   const { values, findings } = settings;
   const { parsed, rest } = parseArguments(launch.args);
@@ -69,9 +85,9 @@ export function readSettings(launch: Launch, minor: number | undefined): EtcdSet
   const flags = new Map(parsed.map(({ flag, value }) => [flag, value]));
   const given = (flag: string): string => flags.get(flag) ?? launch.variables.get(variableOf(flag)) ?? '';
 
-  const configFile = flags.get('config-file') || launch.variables.get('ETCD_CONFIG_FILE');
+  const configFile = givenConfig ?? findConfigFile(flags.get('config-file'), launch);
   if (configFile) {
-    readConfigFile(launch.known(configFile, 'config-file'), settings);
+    readConfigFile(configFile, settings);
     const overridden = FLAG_NAMES.filter(
       (flag) => isAboutTls(flag) && given(flag) && given(flag) !== values.get(flag),
     );
@@ -84,7 +100,8 @@ export function readSettings(launch: Launch, minor: number | undefined): EtcdSet
   }
   const known = FLAG_NAMES.filter((flag) => kindOf(flag, minor));
   for (const flag of known) {
-    if (given(flag)) values.set(flag, flag.endsWith('-dir') ? given(flag) : launch.known(given(flag), flag));
+    if (given(flag) || (flags.has(flag) && needsValue(flag)))
+      values.set(flag, flag.endsWith('-dir') ? given(flag) : launch.known(given(flag), flag));
     // Even an empty variable counts, and one with the same value.
     if (flags.has(flag) && launch.variables.has(variableOf(flag)))
       findings.push({

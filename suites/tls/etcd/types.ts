@@ -12,7 +12,7 @@ export interface EtcdSettings {
   launch: Launch;
   /** 6 for etcd 3.6, where the version is known. */
   minor?: number;
-  /** A flag with an empty value is left out. */
+  /** A setting whose empty value etcd passes over is left out. */
   values: Map<string, string>;
   configFile?: string;
   findings: SettingsFinding[];

@@ -26,10 +26,13 @@ const FORMS: Partial<Record<FlagKind, [RegExp, string]>> = {
   duration: [DURATION, 'a duration such as 5s'],
 };
 
+const UNSIGNED = /^(?:snapshot-count|max-(?!learners).*|auth-token-ttl|bcrypt-cost)$/;
+
 const CHOICES: Record<string, string[]> = {
   'initial-cluster-state': ['new', 'existing'],
   'auto-compaction-mode': ['periodic', 'revision'],
   'discovery-fallback': ['proxy', 'exit'],
+  logger: ['zap', 'capnslog'],
   proxy: ['off', 'on', 'readonly'],
   'log-level': ['debug', 'info', 'warn', 'error', 'dpanic', 'panic', 'fatal'].flatMap((level) => [
     level,
@@ -62,6 +65,7 @@ function* valueRefusals(settings: EtcdSettings): Generator<Refusal> {
   for (const [flag, value] of values) {
     const [form, expected] = FORMS[kindOf(flag)!] ?? [];
     if (form && !form.test(value)) yield [flag, `'${value}' is not ${expected}`];
+    else if (form && /^-0*[1-9]/.test(value) && UNSIGNED.test(flag)) yield [flag, 'it cannot be negative'];
     if (CHOICES[flag]?.includes(value) === false)
       yield [
         flag,

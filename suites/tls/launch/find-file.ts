@@ -5,6 +5,8 @@ import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 /** Enough to get from RKE2's configuration of etcd to the root of a copied node. */
 const FOLDERS_UP = 7;
 const SYSTEM_FOLDER = /^\/(?:etc|usr|lib|run|var\/lib)\//;
+const NODE_SETTINGS =
+  /^\/(?:etc\/(?:etcd|kubernetes|systemd|default|sysconfig)|(?:usr\/)?lib\/systemd|var\/lib\/rancher)[/.]/;
 
 export const isFolder = (path: string): boolean => existsSync(path) && statSync(path).isDirectory();
 
@@ -23,15 +25,33 @@ function endIn(base: string, parts: string[], shortest: number): (Found & { leng
   return undefined;
 }
 
-/** Where the node's file `path` is. `from` is the file that names it, and `pki` a folder to look in first. */
-export function findFile(path: string, from: string, pki?: string): Found {
+export interface Places {
+  /** That of `--pki`, which comes before all others. */
+  pki?: string;
+  /** The folder that the user named in place of a file. */
+  folder?: string;
+}
+
+/** Where the node's file `path` is. `from` is the file that names it. */
+export function findFile(path: string, from: string, { pki, folder }: Places): Found {
   const parts = path.split('/').filter(Boolean);
   const itself = { file: path === '-' ? './-' : path, exists: existsSync(path) };
-  const given = pki === undefined ? undefined : endIn(pki, parts, 1);
+  const first = pki ?? folder;
+  const given = first === undefined ? undefined : endIn(first, parts, 1);
+  if (pki !== undefined && given?.exists) return given;
+  const above = Array.from({ length: FOLDERS_UP + 1 }, (_, up) => join(dirname(from), '../'.repeat(up)));
+  // On the node, or in a copy that keeps its paths, a file of the same name in another folder is another file.
+  const root = above.find(
+    (base) =>
+      isAbsolute(path) &&
+      NODE_SETTINGS.test(`/${relative(base, from)}`) &&
+      parts.length > 2 &&
+      isFolder(join(base, ...parts.slice(0, 2))),
+  );
+  if (root !== undefined)
+    return resolve(root) === '/' ? itself : { file: join(root, path), exists: existsSync(join(root, path)) };
   if (given?.exists) return given;
-  const bases = Array.from({ length: FOLDERS_UP + 1 }, (_, up) =>
-    join(dirname(from), '../'.repeat(up)),
-  ).filter((base, up) => up === 0 || resolve(base) !== '/');
+  const bases = above.filter((base, up) => up === 0 || resolve(base) !== '/');
   const isNear = bases
     .slice(0, 2)
     .some((base) => resolve(base) !== '/' && !relative(base, path).startsWith('..'));

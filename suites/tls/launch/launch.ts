@@ -1,9 +1,10 @@
 // How a program is started: its arguments, its variables, and where it finds its files.
-import { isAbsolute, join, normalize, resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, normalize, resolve } from 'node:path';
 import { readTextFile } from '../../../harness/input/text-file.js';
 import { UsageError } from '../../../harness/model/outcomes.js';
 import type { Finding } from '../../../harness/model/result.js';
-import { findFile, type Found } from './find-file.js';
+import { findFile, isFolder, type Found, type Places } from './find-file.js';
 
 const MOST_MIB = 1;
 const MOST_FILES = 100;
@@ -11,8 +12,7 @@ const MOST_FILES = 100;
 /** Stands for a value that only the node knows. No text file holds a NUL. */
 const UNKNOWN = '\0';
 
-export interface LaunchOptions {
-  pki?: string;
+export interface LaunchOptions extends Places {
   /** The values of `--variable`. */
   variable?: Record<string, string>;
 }
@@ -84,7 +84,15 @@ export class Launch {
 
   /** The node's file `path`. */
   findOnNode(path: string): Found {
-    return findFile(path, this.file, this.options.pki);
+    return findFile(path, this.file, this.options);
+  }
+
+  /** For a file of settings, which may have been copied beside this one and not to its own place. */
+  orBeside(found: Found): Found {
+    const file = join(dirname(this.file), basename(found.file));
+    return !found.exists && existsSync(file) && !isFolder(file) && resolve(file) !== resolve(this.file)
+      ? { file, exists: true }
+      : found;
   }
 
   /** The file that the program opens as `path`. Throws a `UsageError` if its container does not have it. */

@@ -1,16 +1,10 @@
 // A static Pod's manifest, as the kubelet starts it.
 import { join } from 'node:path';
 import { UsageError } from '../../../harness/model/outcomes.js';
-import { isRecord, listOf } from '../../../harness/support/records.js';
+import { listOf } from '../../../harness/support/records.js';
+import { recordsIn, textOf, valueAt } from '../parsed.js';
 import { followCommand, withEntrypoint } from './command.js';
 import type { Launch } from './launch.js';
-
-export const recordsIn = (value: unknown): Record<string, unknown>[] => listOf(value).filter(isRecord);
-export const textOf = (value: unknown): string => (typeof value === 'string' ? value : '');
-
-/** What is at this path of keys, if anything. */
-export const valueAt = (value: unknown, ...keys: string[]): unknown =>
-  keys.reduce((inner, key) => (isRecord(inner) ? inner[key] : undefined), value);
 
 /** The container that is named like the program, or whose command or image is. */
 export function containerOf(pod: unknown, program: string): Record<string, unknown> | undefined {
@@ -27,7 +21,9 @@ export function containerOf(pod: unknown, program: string): Record<string, unkno
 
 /** The manifest has to be read with its scalars as text. */
 export function readPod(pod: unknown, program: string, launch: Launch): void {
-  const container = containerOf(pod, program) ?? recordsIn(valueAt(pod, 'spec', 'containers'))[0] ?? {};
+  const container = containerOf(pod, program) ?? recordsIn(valueAt(pod, 'spec', 'containers'))[0];
+  if (!container)
+    return void launch.errors.push({ message: 'the kubelet finds no Pod with a container in it' });
   // A reference to a variable that is not defined before it stays as it is written.
   const expanded = (text: unknown): string =>
     launch

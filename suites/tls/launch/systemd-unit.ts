@@ -130,7 +130,8 @@ export function readUnit(launch: Launch, program: string): void {
 /** The last part of the path may have a `*`. */
 function filesMatching(path: string, launch: Launch): string[] {
   const [start = '', end] = basename(path).split('*');
-  const { file, exists } = launch.findOnNode(end === undefined ? path : dirname(path));
+  const { file, exists } =
+    end === undefined ? launch.orBeside(launch.findOnNode(path)) : launch.findOnNode(dirname(path));
   if (!exists || end === undefined) return exists ? [file] : [];
   const entries = isFolder(file) ? readdirSync(file).toSorted() : [];
   return entries

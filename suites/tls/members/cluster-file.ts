@@ -4,10 +4,11 @@ import { isWildcardIp } from '../../../harness/address.js';
 import type { DataDocument } from '../../../harness/input/data-file.js';
 import { checked, nameOfPath, zod } from '../../../harness/input/schema.js';
 import { UsageError } from '../../../harness/model/outcomes.js';
+import { flag } from '../../../harness/options/spec.js';
 import { isRecord } from '../../../harness/support/records.js';
 import type { CredentialReader } from '../../../harness/x509/credential-reader.js';
 import { PEER_PORT, readIdentity, type EtcdCluster, type Member } from './member.js';
-import { bindEndpoint, endpointOf, ipOf, isTrue, located, splitList } from './values.js';
+import { bindEndpoint, endpointOf, ipOf, located, splitList } from './values.js';
 
 const SHARED_KEYS = ['ca', 'cert', 'key', 'bind', 'allowedCn', 'allowedHostname', 'skipSourceCheck'] as const;
 const MEMBER_KEYS = [
@@ -104,7 +105,7 @@ function readMember(
     rules: {
       allowedCommonNames: list('allowedCn', String),
       allowedHostnames: list('allowedHostname', String),
-      skipSourceCheck: list('skipSourceCheck', isTrue)[0],
+      skipSourceCheck: list('skipSourceCheck', (text) => flag('').parse(text, undefined))[0],
     },
     clientPort:
       (server ?? clientHosts[0])

@@ -20,6 +20,8 @@ export interface ClientPort {
   /** Where clients dial it. */
   hosts: string[];
   asksForCertificate?: boolean;
+  /** It has no CA file, and the user has not named the CAs of its machine. */
+  trustsUnknownCas?: boolean;
   /** What it asks of a client's certificate, where that is known. */
   trust?: Omit<Trust, 'hosts'>;
   /** What its HTTP gateway presents when it dials the member itself. */

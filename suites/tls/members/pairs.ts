@@ -70,6 +70,8 @@ export function keyFindings(
 
 function unreachable({ from, to }: Pair): string | undefined {
   const { reachedAt, listen, bind, access } = to;
+  // A URL that etcd cannot listen on is reported with its settings.
+  if (to.own?.settings.findings.some(({ flag }) => flag === 'listen-peer-urls')) return undefined;
   if (isWildcardIp(reachedAt) || (isLoopbackIp(reachedAt) && !shareMachine(from, to))) {
     return `${reachedAt} leads each dialler to its own machine. Give an access address that the others can reach`;
   }

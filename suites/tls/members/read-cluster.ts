@@ -10,7 +10,6 @@ import { splitCommand } from '../../../harness/support/shell-words.js';
 import type { CredentialReader } from '../../../harness/x509/credential-reader.js';
 import { findControlPlane, layoutAround } from '../control-plane/layouts.js';
 import { readControlPlane, type ControlPlane } from '../control-plane/read.js';
-import { readConfigFile } from '../etcd/config-file.js';
 import { etcdServer } from '../etcd/member.js';
 import { minorOf, readSettings } from '../etcd/settings.js';
 import type { EtcdSettings } from '../etcd/types.js';
@@ -81,6 +80,8 @@ function readFile(file: string, reading: Reading): Omit<Input, 'path'> {
       const minors = [minorOf(launch.image), reading.minor].filter((minor) => minor !== undefined);
       return { settings: readSettings(launch, minors.length > 0 ? Math.max(...minors) : undefined) };
     });
+  if (isUnit(text) && /^[^#\n]*<<-?[ \t]*["']?\w[^]*^[ \t]*\[Service\]/m.test(text.slice(0, 4096)))
+    throw new UsageError(`${file} is a script that writes a unit. Name the unit that it writes`);
   if (isUnit(text)) return launched(() => readUnit(launch, 'etcd'));
   const isYaml = /^(?:kind|name|members|"?[\w-]+-urls"?):/m.test(text) || /^\s*[{[]\s*["{]/.test(text);
   if (
@@ -117,19 +118,7 @@ function readFile(file: string, reading: Reading): Omit<Input, 'path'> {
       return value.kind === undefined
         ? [() => ({ cluster: readClusterFile(document, file, reading.reader) })]
         : [];
-    return [
-      () => {
-        const settings: EtcdSettings = {
-          launch,
-          minor: reading.minor,
-          values: new Map(),
-          findings: [],
-          caveats: [],
-        };
-        located(file, () => readConfigFile(file, settings, true));
-        return { settings };
-      },
-    ];
+    return [() => ({ settings: located(file, () => readSettings(launch, reading.minor, file)) })];
   });
   if (inputs.length > 1)
     throw new UsageError(
@@ -143,7 +132,7 @@ function readFile(file: string, reading: Reading): Omit<Input, 'path'> {
 
 function readInput(path: string, given: Reading): Input {
   if (!isFolder(path)) return { path, ...readFile(path, given) };
-  const reading = { ...given, pki: given.pki ?? path };
+  const reading = { ...given, folder: path };
   const [file, layout] = [findInFolder(path, PLACES), findControlPlane(path)];
   if (!file && !layout) {
     throw new UsageError(

@@ -83,7 +83,7 @@ async function describeHealth(
     return state === 'healthy' && !etcd.process.ending ? [server.name] : [];
   });
   const healthy = (await Promise.all(health)).flat();
-  run.describe({ facts: { 'healthy by their own word': healthy } });
+  run.describe({ facts: { 'healthy members': healthy } });
   // With every pair connected, only a hang or a crash keeps a member from being healthy.
   const isSound =
     outcomes.every(({ findings }) => findings.length === 0) &&

@@ -295,12 +295,17 @@ export const pairScenarios: Scenario<ClusterContext>[] = [
     consequence: "The API server refuses the member's certificate, and cannot use that member.",
     advice: 'Add the host of each advertised client URL to a current certificate with serverAuth.',
     catches: ['omits-client-address'],
-    run(context) {
-      const { servers: members } = context.layout;
-      if (!members.some(({ clientPort }) => clientPort))
+    async run(context) {
+      const { servers } = context.layout;
+      if (!servers.some(({ clientPort }) => clientPort))
         throw notApplicable('no member has a certificate for clients');
-      const findings = members.flatMap(clientPortFindings);
-      return expectNoneOfItsOwn(context, findings, 'a valid certificate at each client address', PAIR_RULES);
+      const findings = servers.flatMap(clientPortFindings);
+      await expectNoneOfItsOwn(context, findings, 'a valid certificate at each client address', PAIR_RULES);
+      const unjudged = servers.find(({ clientPort }) => clientPort?.trustsUnknownCas);
+      if (unjudged)
+        throw needsOption(
+          `--ca FILE: ${unjudged.name} sets no trusted-ca-file, and so takes only clients from the CAs of its machine`,
+        );
     },
   }),
 ];

@@ -5,7 +5,7 @@ import { entryFor } from '../../../harness/x509/host-name.js';
 import { layOut } from './layout.js';
 import type { EtcdCluster, Member } from './member.js';
 
-export const STAND_IN = '(stand-in)';
+export const STAND_IN = '(fake peer)';
 
 const REMOTE = { IPv4: '198.19.255.1', IPv6: '2001:2:0:fffe::1' };
 

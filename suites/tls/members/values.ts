@@ -2,7 +2,6 @@
 import type { Endpoint } from '../../../fakes/tls-peer/peer.js';
 import { canonicalIp, parseAddress, withoutBrackets } from '../../../harness/address.js';
 import { UsageError } from '../../../harness/model/outcomes.js';
-import { flag } from '../../../harness/options/spec.js';
 
 /** Puts `where` before the message of a `UsageError`. */
 export function located<T>(where: string, read: () => T): T {
@@ -18,8 +17,6 @@ export const splitList = (text = ''): string[] =>
     .split(',')
     .map((item) => item.trim())
     .filter(Boolean);
-
-export const isTrue = (text = 'false'): boolean => flag('').parse(text, undefined);
 
 export function ipOf(text: string): string {
   const ip = canonicalIp(withoutBrackets(text));

@@ -9,6 +9,8 @@ import { authority, judge, linesOf, pair, writeTree } from './set-ups.js';
 const MANIFEST = '/etc/kubernetes/manifests/kube-apiserver.yaml';
 const sound = nodeFiles(authority, '192.0.2.1');
 const withFlag = (from, to) => ({ [MANIFEST]: sound[MANIFEST].replace(from, to) });
+const KUBELET = '/etc/kubernetes/kubelet.conf';
+const inKubeconfig = (from, to) => ({ [KUBELET]: sound[KUBELET].replace(from, to) });
 const said = async (t, files, more) =>
   linesOf(await judge({ cluster: [writeTree(scratch(t), { ...sound, ...files })], ...more }));
 const stranger = createAuthority({ commonName: 'stranger' });
@@ -74,6 +76,44 @@ const CASES = {
       '/var/lib/kubelet/pki/kubelet-client-current.pem': outsider.pem + outsider.keyPem,
     },
     /^fail control-plane\/clients-connect: .*kubelet.conf dials the API server.*unknown authority CN=stranger.*$/,
+  ],
+  "a webhook's kubeconfig": [
+    {
+      ...withFlag('"--adv', '"--audit-webhook-config-file=/etc/kubernetes/audit.conf","--adv'),
+      '/etc/kubernetes/audit.conf': sound['/etc/kubernetes/admin.conf'].replace('api.example', 'log.example'),
+    },
+    /^$/,
+  ],
+  'a kubeconfig for discovery, which has no context': [
+    { '/etc/kubernetes/discovery.conf': 'clusters: [{name: "", cluster: {server: "https://192.0.2.1"}}]' },
+    /^$/,
+  ],
+  'a kubelet without a current context': [
+    inKubeconfig('"current-context": "mock"', '"current-context": ""'),
+    /^fail control-plane\/files-load: .*it has no current-context$/,
+  ],
+  'an empty kubeconfig': [{ [KUBELET]: '' }, /^fail control-plane\/files-load: .*no current-context$/],
+  'an empty manifest': [{ [MANIFEST]: '' }, /^fail control-plane\/files-load: .*finds no Pod/],
+  'a user that is not defined': [inKubeconfig('"user": "mock"', '"user": "other"'), /user 'other', which/],
+  'a CA that is not to be used': [
+    inKubeconfig('"server":', '"insecure-skip-tls-verify": true, $&'),
+    /^fail control-plane\/files-load: .*does not go with a CA.*$/,
+  ],
+  'a CA that is given twice': [
+    inKubeconfig('"server":', '"certificate-authority": "pki/ca.crt", $&'),
+    /^fail control-plane\/files-load: .*has both certificate-authority and.*$/,
+  ],
+  'no certificate to serve with': [
+    withFlag(/"--tls-[^"]*",/g, ''),
+    /^fail control-plane\/clients-connect: .*without --tls-cert-file.*$/,
+  ],
+  'no CA for the front proxy': [
+    withFlag(/"--requestheader-client-ca[^"]*",/, ''),
+    /^fail control-plane\/front-proxy-connects: .*without --requestheader-client-ca-file.*$/,
+  ],
+  'an etcd member with no CA for its clients': [
+    { '/etc/etcd.env': sound['/etc/etcd.env'].replace(/^ETCD_TRUSTED.*/m, '') },
+    /^fail control-plane\/reaches-etcd: .*has no trusted-ca-file to verify it with/,
   ],
   'a kubelet that trusts another CA': [
     {

@@ -76,6 +76,14 @@ testCases({
     { a: unit('EnvironmentFile=/etc/gone.env\nExecStart=/usr/bin/etcd') },
     /^refused: .*EnvironmentFile \/etc\/gone.env is not here/,
   ],
+  'an environment file beside the unit, and the certificates in their own place': [
+    {
+      a: unit('EnvironmentFile=/etc/etcd/etcd.conf\nExecStart=/usr/bin/etcd'),
+      'etcd.conf': environmentFile(under('/etc/etcd/ssl')),
+      ...inFolder('etc/etcd/ssl', FILES),
+    },
+    '',
+  ],
   'words and parts of words from variables': [
     {
       a: unit(
@@ -206,6 +214,21 @@ testCases({
     },
     '',
     { cluster: ['n'] },
+  ],
+  'a file that lies in another folder of the node': [
+    {
+      'n/etc/etcd/etcd.conf': environmentFile({
+        ...under('/etc/etcd'),
+        'cert-file': '/etc/etcd/ssl/server.crt',
+      }),
+      ...inFolder('n/etc/etcd', FILES),
+    },
+    /^fail files-load-as-saved: .*no file '.etc.etcd.ssl.server.crt'$/,
+    { cluster: ['n/etc/etcd'] },
+  ],
+  'a script that writes a unit': [
+    { a: `cat > etcd.service <<EOF\n${unit(started())}EOF\n` },
+    /^refused: .*is a script that writes a unit/,
   ],
   "k3s's file, once the member has data": [joined(K3S), ''],
   "k3s's folder, with a peer certificate for loopback alone": [

@@ -35,7 +35,7 @@ for (const name of names) {
     assert.equal(refusedPairs(report), refused);
     assert.equal(code, refused === '' ? 0 : 1);
     if (name !== 'one bad member of three') return;
-    assert.deepEqual(report.target.facts['healthy by their own word'], ['etcd1', 'etcd2', 'etcd3']);
+    assert.deepEqual(report.target.facts['healthy members'], ['etcd1', 'etcd2', 'etcd3']);
     const { message, log } = result('tls/cluster/names-access-address');
     assert.match(message, /Add DNS:etcd3\.example\.test$/);
     assert.match(log[0], /certificate is valid for etcd3, not etcd3\.example\.test/);
@@ -102,7 +102,7 @@ test('three members that joined one by one, each in another form, found a cluste
   };
   const { report, changed } = await runOn(t, files, 'pod.yaml', 'etcd.env', 'config.yml');
   assert.deepEqual([report.verdict, report.problems], ['conformant', []]);
-  assert.deepEqual(report.target.facts['healthy by their own word'], ['m1', 'm2', 'm3']);
+  assert.deepEqual(report.target.facts['healthy members'], ['m1', 'm2', 'm3']);
   assert.deepEqual(changed('m2'), ['data-dir', 'initial-cluster-state', 'initial-cluster']);
 });
 

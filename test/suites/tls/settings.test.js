@@ -1,7 +1,7 @@
 // A member's settings and files. The real etcd checks these rules in differential.test.js.
 import { revoke } from '../../../dist/fakes/certificate-authority/authority.js';
 import { authority, certificate, configFile, environmentFile, member, pair, pod, SOUND } from './set-ups.js';
-import { env, flags, testCases, unit } from './settings-cases.js';
+import { env, flags, started, testCases, unit } from './settings-cases.js';
 
 const pemList = `-----BEGIN X509 CRL-----\n${revoke(['7f'], authority).toString('base64')}\n-----END X509 CRL-----\n`;
 
@@ -41,6 +41,10 @@ testCases({
     { a: env({ 'listen-client-urls': 'https://m1.example.test:2379' }) },
     /^fail starts-with-settings: .*binds only to an IP address.*$/,
   ],
+  'a name to listen on for peers': [
+    { a: env({ 'listen-peer-urls': 'https://m1.example.test:2380' }) },
+    /^fail starts-with-settings: .*binds only to an IP address.*$/,
+  ],
   'a CA file that is missing': [
     { a: env({ 'trusted-ca-file': 'absent.crt' }) },
     /^fail files-load-as-saved: .*trusted-ca-file: there is no file 'absent.crt'$/,
@@ -55,6 +59,24 @@ testCases({
       }),
     },
     '',
+  ],
+  'a word that YAML 1.1 takes for false': [
+    { a: `${configFile(SOUND)}proxy: off\nenable-pprof: yes\n` },
+    /^fail starts-with-settings: .*'proxy' has to be text. Put quotes around it$/,
+  ],
+  'a number whose variable is not set': [
+    { a: unit(`${started()} --snapshot-count=\${COUNT}`) },
+    /^fail starts-with-settings: .*snapshot-count: '' is not a whole number$/,
+  ],
+  'an empty variable': [{ a: env({ 'snapshot-count': '' }) }, ''],
+  'a negative count': [{ a: env({ 'max-wals': -1 }) }, /^fail starts-with-settings: .*cannot be negative$/],
+  'a token key of another kind': [
+    { a: env({ 'auth-token': 'jwt,priv-key=peer.key,sign-method=RS256' }) },
+    /^fail files-load-as-saved: .*holds no RSA key in PEM, which RS256 needs$/,
+  ],
+  'client certificates without a CA file': [
+    { a: env({ 'trusted-ca-file': undefined }) },
+    /^needs names-client-address: needs --ca FILE: m1 sets no trusted-ca-file.*$/,
   ],
   'a revoked certificate': [
     { a: env({ 'peer-crl-file': 'crl' }), crl: revoke([member.serialHex], authority) },
