@@ -1,8 +1,9 @@
 // Usage: node bench/input.js [PART]. Time and peak memory of refusing input past each limit, and of reading input just below it.
 import { spawnSync } from 'node:child_process';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { COMMAND } from './measure.js';
 
 const MIB = 2 ** 20;
 const MOST = { seconds: 2, megabytes: 300 };
@@ -22,10 +23,18 @@ const READERS = {
   nft: ['suites/nft/inputs', `readInputs({ files: [file], command: [] })`],
 };
 
+/** These run the whole command, since their limits are met in several places. The memory is that of its largest process. */
+const COMMANDS = {
+  certificate: (file) => ['tls', '--cert', file, '--ca', file],
+  etcd: (file) => ['tls', '--cluster', file],
+  ruleset: (file) => ['nft', file],
+};
+
 const lines = (count, line) => Array.from({ length: count }, (_, index) => `${line(index)}\n`).join('');
 const keys = (count) => lines(count, (n) => `key${n}: value`);
 const deep = '['.repeat(100_000);
 const doubling = `k0: &k0 a\n${lines(40, (n) => `k${n + 1}: &k${n + 1} [*k${n}, *k${n}]`)}`;
+const unit = (body) => `[Service]\n${body}\n`;
 const service = (n) => `---\napiVersion: v1\nkind: Service\nmetadata:\n  name: s${n}`;
 
 async function report(count) {
@@ -66,6 +75,34 @@ const PAST = [
   ['report', 'a list of 63 MiB', () => `[${'1,'.repeat(31.5 * MIB)}]`],
   ['report', 'deep nesting after 50 MiB', async () => `[${await report(50_000)},${deep}`],
   ['PEM', '20,000 certificates', () => certificates(20_000)],
+  ['certificate', '20,000 certificates', () => certificates(20_000)],
+  ['certificate', '17 MiB', () => 'a'.repeat(17 * MIB)],
+  ['certificate', '15 MiB of empty blocks', () => '-----BEGIN A-----\n-----END A-----\n'.repeat(450_000)],
+  [
+    'certificate',
+    'a block of 15 million lines',
+    () => `-----BEGIN A-----${'\n'.repeat(15e6)}-----END A-----\n`,
+  ],
+  ['certificate', '15 MiB of DER', () => Buffer.alloc(15 * MIB, Buffer.from('3003020100', 'hex'))],
+  ['etcd', '2 MiB of variables', () => 'ETCD_NAME=a\n'.repeat(180_000)],
+  ['etcd', 'variables that double 40 times', () => `ETCD_A=a\n${'ETCD_A=$ETCD_A$ETCD_A\n'.repeat(40)}`],
+  [
+    'etcd',
+    'a unit that repeats a long variable',
+    () => unit(`Environment=A=${'a'.repeat(1e5)}\nExecStart=etcd${' $A'.repeat(1e5)}`),
+  ],
+  ['etcd', '40,000 URLs', () => `ETCD_LISTEN_PEER_URLS=${'https://127.0.0.1:1,'.repeat(40_000)}`],
+  ['etcd', 'a script of 1 MB', () => `etcd${' --a'.repeat(250_000)}`],
+  ['etcd', 'aliases that double 40 times', () => `name: a\n${doubling}`],
+  ['ruleset', 'a million empty includes', () => 'include "./none/*"\n'.repeat(1e6)],
+  ['ruleset', 'a million different empty includes', () => lines(1e6, (n) => `include "${n}*.none"`)],
+  ['ruleset', 'a million includes of an empty file', () => 'include "/dev/null"\n'.repeat(1e6)],
+  [
+    'ruleset',
+    'defines that double 40 times',
+    () =>
+      `define d0 = 1\n${lines(40, (n) => `define d${n + 1} = { $d${n}, $d${n} }`)}add rule t c mark $d40\n`,
+  ],
   ['nft', '30 million signs', () => ','.repeat(30e6)],
   ['nft', 'deep nesting after 7 million tokens', () => '1,'.repeat(3.5e6) + '{'.repeat(200)],
   ['nft', '33 MiB', () => '#'.repeat(33 * MIB)],
@@ -103,6 +140,29 @@ function read(kind, file) {
   return { ...JSON.parse(stdout), seconds: (performance.now() - start) / 1000 };
 }
 
+function runCommand(kind, file) {
+  const log = `${file}.usage`;
+  const note = `process.on('exit', () => process.getBuiltinModule('fs').appendFileSync(${JSON.stringify(log)},
+    JSON.stringify([process.cpuUsage(), process.getBuiltinModule('fs').readFileSync('/proc/self/status', 'utf8')]) + '\\n'));`;
+  const env = { ...process.env, NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(note)}` };
+  writeFileSync(log, '');
+  const start = performance.now();
+  const { stdout, stderr } = spawnSync(process.execPath, [COMMAND, ...COMMANDS[kind](file)], { env });
+  const seconds = (performance.now() - start) / 1000;
+  const processes = readFileSync(log, 'utf8')
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  return {
+    seconds,
+    refusal: /.*(limit of|than) \d.*/
+      .exec(`${stderr}${stdout}`.replace(/\n +/g, ' '))?.[0]
+      .replaceAll(file, 'FILE'),
+    cpu: processes.reduce((sum, [{ user, system }]) => sum + (user + system) / 1e6, 0),
+    megabytes: Math.max(...processes.map(([, status]) => /VmHWM:\s*(\d+)/.exec(status)[1] * 1024e-6)),
+  };
+}
+
 const folder = mkdtempSync(join(tmpdir(), 'kp-bench-'));
 try {
   for (const row of [...PAST, ...BELOW]) {
@@ -110,7 +170,10 @@ try {
     const label = [kind, what].join(', ');
     if (!label.includes(process.argv[2] ?? '')) continue;
     writeFileSync(join(folder, 'input'), await content());
-    const { refusal, seconds, cpu, megabytes } = read(kind, join(folder, 'input'));
+    const { refusal, seconds, cpu, megabytes } = (kind in COMMANDS ? runCommand : read)(
+      kind,
+      join(folder, 'input'),
+    );
     const holds = PAST.includes(row)
       ? /(limit of|than) \d/.test(refusal) && seconds <= MOST.seconds && megabytes <= MOST.megabytes
       : refusal === undefined;

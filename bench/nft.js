@@ -1,10 +1,15 @@
-// Usage: node bench/nft.js, as root: a user namespace cannot load 10,000 elements in one batch.
+// node bench/nft.js [--against BUILD], as root: a user namespace cannot load 10,000 elements in one batch.
+// It exits 1 if a role takes over 5 s, or a file longer than with the build in that folder.
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { parseArgs } from 'node:util';
 import { runTool } from '../dist/harness/process/run-command.js';
 import { mockFirewall } from '../dist/fakes/nft/node-firewall.js';
-import { kubeproof, measure, print } from './measure.js';
+import { timeCommand } from './limits.js';
+import { measure, print } from './measure.js';
+
+const { against } = parseArgs({ options: { against: { type: 'string' } } }).values;
 
 const address = (index) => `10.${(index >> 16) & 255}.${(index >> 8) & 255}.${index & 255}`;
 const list = (count, element) => Array.from({ length: count }, (_, index) => element(index)).join(',\n');
@@ -19,26 +24,27 @@ const SHAPES = {
     }`),
 };
 
-const FIREWALLS = {
-  'a sound firewall': mockFirewall({ defects: [], variations: ['worker-firewall'] }).text,
-  'one that drops all': `table inet t {\n${['input', 'forward', 'output'].map((hook) => `chain ${hook} { type filter hook ${hook} priority 0; policy drop; }`).join('\n')}\n}\n`,
-};
+const FIREWALLS = [
+  ['a sound firewall', /^conformant/m, mockFirewall({ defects: [], variations: ['worker-firewall'] }).text],
+  [
+    'one that drops all',
+    /^not conformant/m,
+    `table inet t {\n${['input', 'forward', 'output'].map((hook) => `chain ${hook} { type filter hook ${hook} priority 0; policy drop; }`).join('\n')}\n}\n`,
+  ],
+];
 
 const folder = mkdtempSync(join(tmpdir(), 'kp-bench-'));
 const file = join(folder, 'ruleset.nft');
 
-async function check() {
-  const output = await kubeproof(['nft', file, '--strict', '--require-all']);
-  if (!/^conformant/m.test(output)) throw new Error(output);
-}
+const check = ['nft', file, '--strict', '--require-all'];
 
 try {
   writeFileSync(file, SHAPES['DNAT map'](6));
-  print('one small file', await measure(check, 11));
-  for (const [label, text] of Object.entries(FIREWALLS)) {
+  await timeCommand('one small file', check, { against, runs: 21 });
+  for (const [label, verdict, text] of FIREWALLS) {
     writeFileSync(file, text);
     for (const role of ['control-plane', 'worker'])
-      print(`${label}, --role ${role}`, await measure(() => kubeproof(['nft', file, '--role', role])));
+      await timeCommand(`${label}, --role ${role}`, ['nft', file, '--role', role], { verdict, seconds: 5 });
   }
   for (const [shape, ruleset] of Object.entries(SHAPES)) {
     const medians = [];
@@ -47,9 +53,8 @@ try {
       const alone = await measure(() =>
         runTool(['unshare', '--net', 'nft', '-f', file], { timeoutMs: 600_000 }),
       );
-      const checked = await measure(check);
       print(`${shape} of ${count}, nft -f`, alone);
-      print(`${shape} of ${count}, kubeproof`, checked);
+      const checked = await timeCommand(`${shape} of ${count}, kubeproof`, check, { against });
       console.log(`  ${(checked.medianMs / alone.medianMs).toFixed(1)} times nft -f`);
       medians.push(checked.medianMs);
     }

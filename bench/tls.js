@@ -1,20 +1,21 @@
-// node bench/tls.js [ETCD]: one certificate, a cluster of five with fake peers and with that etcd, and a kubeadm folder.
-// The last needs root, and kubeadm under KUBEPROOF_COMPONENTS.
+// node bench/tls.js [ETCD] [--against BUILD]: one certificate, a cluster of five with fake peers and with that etcd, and
+// a kubeadm folder, which needs root and kubeadm under KUBEPROOF_COMPONENTS. It exits 1 if the folder takes over 2 s, or
+// the certificate longer than with the build in that folder.
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { parseArgs } from 'node:util';
 import { writeCertificates } from '../test/suites/tls/clusters.js';
 import { kubeadm, makeNode, WHOLE_NODE } from '../test/suites/tls/kubeadm.js';
-import { kubeproof, measure, print } from './measure.js';
+import { timeCommand } from './limits.js';
 
-const [etcd] = process.argv.slice(2);
+const { values, positionals } = parseArgs({
+  options: { against: { type: 'string' } },
+  allowPositionals: true,
+});
+const [etcd] = positionals;
 const folder = mkdtempSync(join(tmpdir(), 'kp-bench-'));
 const file = (name) => join(folder, name);
-
-async function conformant(...args) {
-  const output = await kubeproof(['tls', ...args]);
-  if (!/^conformant/m.test(output)) throw new Error(`not every scenario passed:\n${output}`);
-}
 
 try {
   const members = [1, 2, 3, 4, 5].map((number) => {
@@ -25,16 +26,27 @@ try {
     file('cluster.json'),
     JSON.stringify({ ca: 'ca.crt', members: writeCertificates(folder, members) }),
   );
-  const certificate = ['--cert', file('etcd1.crt'), '--key', file('etcd1.key'), '--ca', file('ca.crt')];
-  const cluster = ['--cluster', file('cluster.json')];
+  const certificate = [
+    'tls',
+    '--cert',
+    file('etcd1.crt'),
+    '--key',
+    file('etcd1.key'),
+    '--ca',
+    file('ca.crt'),
+  ];
+  const cluster = ['tls', '--cluster', file('cluster.json')];
 
-  print('one certificate', await measure(() => conformant(...certificate, '--host', members[0].access)));
-  print('five members, 20 handshakes', await measure(() => conformant(...cluster)));
-  if (etcd) print('five real etcd members', await measure(() => conformant(...cluster, '--etcd', etcd)));
+  await timeCommand('one certificate', [...certificate, '--host', members[0].access], {
+    ...values,
+    runs: 21,
+  });
+  await timeCommand('five members, 20 handshakes', cluster);
+  if (etcd) await timeCommand('five real etcd members', [...cluster, '--etcd', etcd]);
   if (kubeadm.skip) console.log(`a kubeadm folder: ${kubeadm.skip}`);
   else {
     const node = makeNode(folder, 1, '', undefined, WHOLE_NODE);
-    print('a kubeadm folder', await measure(() => conformant('--cluster', node)));
+    await timeCommand('a kubeadm folder', ['tls', '--cluster', node], { seconds: 2 });
   }
 } finally {
   rmSync(folder, { recursive: true });
