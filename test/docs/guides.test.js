@@ -5,7 +5,7 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { findProgram } from '../../dist/harness/process/run-command.js';
 import { built, realComponent, scratch, withoutNamespaces, withoutRoot } from '../support/cli.js';
@@ -26,8 +26,10 @@ const SKIPS = {
 /** A built clone with `kubeproof` on the PATH, and with what the chart's guide has the reader install. */
 function freshClone(t) {
   const cwd = scratch(t);
-  const filter = (path) => !['.git', 'node_modules'].includes(basename(path));
-  cpSync(root, cwd, { recursive: true, filter });
+  // Only these, since the checkout may hold the files of someone who has followed the guides in it.
+  const sources = JSON.parse(readFileSync(join(root, 'tsconfig.json'), 'utf8')).include;
+  for (const name of [...sources, 'dist', 'examples', 'scripts', 'package.json', 'tsconfig.json'])
+    cpSync(join(root, name), join(cwd, name), { recursive: true });
   symlinkSync(join(root, 'node_modules'), join(cwd, 'node_modules'));
   symlinkSync(dirname(dirname(kubernetes.path)), join(cwd, 'kubernetes'));
   const bin = join(cwd, '.bin');

@@ -130,6 +130,7 @@ const FOREIGN_FLAGS = {
   'any target': ['--password'],
   docker: ['--privileged'],
   helm: ['--include-crds'],
+  sudo: ['--preserve-env'],
   nft: ['--interactive'],
   rbd: ['--format', '--read-only', '--keyfile'],
   etcd: [

@@ -254,13 +254,13 @@ export const deadMountScenarios: CsiScenario[] = [
   }),
   scenario({
     id: 'csi/dead-mount/stale-or-failed',
-    title: 'A mount that answers ESTALE or EIO is torn down, and is not taken for a sound one',
+    title: 'A mount that answers ESTALE or EIO is torn down, and is never reported as working',
     level: 'should',
     source,
     impact: 'outage',
     consequence:
       'After an NFS server has restarted or a disk has failed, a pod stays Terminating or keeps a dead volume.',
-    advice: 'Treat ESTALE and EIO from a look at the path as you treat ENOTCONN.',
+    advice: 'If stat on the path fails with ESTALE or EIO, do the same as for ENOTCONN.',
     group: 'cannot tear down a dead mount',
     needs: [...needs, sharesMounts],
     after: ['csi/dead-mount/unpublishes', 'csi/dead-mount/unstages', 'csi/dead-mount/sets-up-again'],
