@@ -2,7 +2,8 @@
 import { GrpcError } from '../../harness/grpc/status.js';
 import { CSI_RPCS } from '../../harness/protocol/csi.js';
 import { mountsAt } from '../../harness/sandbox/mount-table.js';
-import { after, around, before, fails, instead, type Defect } from './defects/defect.js';
+import { after, around, before, fails, instead, pretends, type Defect } from './defects/defect.js';
+import { isDead } from './mounter.js';
 import { dig } from './required-fields.js';
 import { findByName } from './store.js';
 import type { Variation } from './variations.js';
@@ -25,6 +26,11 @@ export const variationLayers: Partial<Record<Variation, Defect[]>> = {
       store.save();
       await disk.remove(volumeId);
     }),
+  ],
+  'shared-filesystem': [
+    pretends('NodePublishVolume', 'replaces only a stale mount', ({ targetPath }) =>
+      isDead(targetPath, /ENOTCONN|EIO/),
+    ),
   ],
   'in-a-container': [
     after('NodeGetVolumeStats', 'looks for the pods folder', ({ volumeCondition }) => {

@@ -6,7 +6,7 @@ export const variations = {
   minimal: 'creates, deletes and publishes, and advertises nothing else',
   'no-staging': 'attaches and publishes, with no staging step and no topology',
   'shared-filesystem':
-    'is like an NFS driver: no attaching, no block volumes, unknown sizes, and any number of publications',
+    'is like an NFS driver: no attaching, no block volumes, unknown sizes, any number of publications, and a publish that replaces a dead mount only if that is stale',
   'block-only': 'has no mount volumes',
   'sized-filesystem': 'gives each volume a file system of its size, rounded up to 24 MiB',
   'slow-backend':

@@ -95,21 +95,32 @@ export async function loseMounts({ step, node }: BaseContext, paths: (string | u
   }
 }
 
+/** What FUSE answers without its process, NFS without its export, and a file system without its disk. */
+export type DeadMountError = 'ENOTCONN' | 'ESTALE' | 'EIO';
+
 /** Puts a dead mount in the place of each mount at or below these folders. Gives those places. */
-export async function killMounts(t: BaseContext, folders: (string | undefined)[]): Promise<string[]> {
+export async function killMounts(
+  t: BaseContext,
+  folders: (string | undefined)[],
+  error: DeadMountError = 'ENOTCONN',
+): Promise<string[]> {
   const { files } = t.node;
   const killed: string[] = [];
   for (const folder of folders.filter((one) => one !== undefined)) {
     const [path] = await mountsWithin(files, folder);
     if (path === undefined) continue;
-    await loseMounts(t, [path]);
-    t.step({ action: 'put a mount whose server has died at', input: path });
-    await files.run(deadMountCommand(path)).catch(() => {
-      throw machineLacks('a mount that can make a FUSE mount', 'install util-linux, and run as root');
-    });
+    await (error === 'ENOTCONN' ? disconnectMount(t, path) : breakMount(t, path, error));
     killed.push(path);
   }
   return killed;
+}
+
+async function disconnectMount(t: BaseContext, path: string): Promise<void> {
+  await loseMounts(t, [path]);
+  t.step({ action: 'put a mount whose server has died at', input: path });
+  await t.node.files.run(deadMountCommand(path)).catch(() => {
+    throw machineLacks('a mount that can make a FUSE mount', 'install util-linux, and run as root');
+  });
 }
 
 /** Puts a mount that fails in this way in the place of the one at a path. Killing what this gives leaves a dead mount. */

@@ -1,6 +1,6 @@
 // Mounts that have died, are gone or are busy when the kubelet's next call comes.
 import { open } from 'node:fs/promises';
-import { check, needsOption, notApplicable, Violation } from '../../../harness/model/outcomes.js';
+import { check, needsOption, notApplicable, Skip, Violation } from '../../../harness/model/outcomes.js';
 import { scenario, type Need } from '../../../harness/model/scenario.js';
 import type { Rpc } from '../../../harness/protocol/csi.js';
 import { TIMED_OUT, within } from '../../../harness/support/wait.js';
@@ -12,9 +12,9 @@ import { MOUNT_STEPS, Owner } from '../fixtures/owners.js';
 import { WIPED_BY_TEARDOWN } from '../fixtures/stacked-mounts.js';
 import type { Publication, TestVolume } from '../fixtures/volume.js';
 import { advertises, dataPath, sandboxed } from '../needs.js';
-import { breakMount, killMounts, loseMounts } from '../node/events.js';
+import { breakMount, killMounts, loseMounts, type DeadMountError } from '../node/events.js';
 import { localFiles } from '../node/local-files.js';
-import { mountsWithin, unmountAll } from '../node/mounts.js';
+import { unmountAll } from '../node/mounts.js';
 import { published } from './teardown.js';
 
 /** A driver that waits for a busy mount gets it after this long. */
@@ -27,7 +27,9 @@ const source = kubernetesCode(
   'Kubernetes, IsCorruptedMnt',
   'staging/src/k8s.io/mount-utils/mount_helper_unix.go',
 );
-const about = 'The mount is replaced by one that answers ENOTCONN, as FUSE does when its process has died.';
+const about =
+  'The mount is replaced by one that answers ENOTCONN if it was FUSE, and ESTALE if it was NFS. ' +
+  'For any other, the driver has to cope with one of ENOTCONN, ESTALE and EIO.';
 const needs: Need<CsiContext>[] = [dataPath, sandboxed, lacksDeadMounts];
 
 const sharesMounts: Need<CsiContext> = ({ node }) =>
@@ -37,6 +39,39 @@ const WRITES_TO_THE_NODE = {
   impact: 'data-loss',
   consequence: 'The pod gets an empty folder of the node, and what it writes there is lost.',
 } as const;
+
+/** The errors with which a mount of this type may die. Only ENOTCONN can be made in a driver's own namespace. */
+function errorsOf({ node }: CsiContext, fsType: string): DeadMountError[] {
+  if (fsType.startsWith('fuse') || node.files !== localFiles) return ['ENOTCONN'];
+  return /^nfs4?$/.test(fsType) ? ['ESTALE'] : ['ENOTCONN', 'ESTALE', 'EIO'];
+}
+
+type Kill = (folders: (string | undefined)[]) => Promise<string[]>;
+
+/** A driver need know only the error with which its own mounts die. So it fails only if it copes with none that may be that. */
+const withDeadMounts =
+  (attempt: (t: CsiContext, kill: Kill) => Promise<string | void>) =>
+  async (t: CsiContext): Promise<string | void> => {
+    const failures: Violation[] = [];
+    let errors: DeadMountError[] = [];
+    const kill: Kill = async (folders) => {
+      const [mount] = await t.node.mountsAt(folders[0]!, 'or below');
+      errors = errorsOf(t, mount?.fsType ?? '');
+      return killMounts(t, folders, errors[failures.length]);
+    };
+    do {
+      if (failures.length > 0) await t.csi.cleanUp();
+      try {
+        return await attempt(t, kill);
+      } catch (error) {
+        // There may be no volume for another attempt.
+        if (error instanceof Skip && failures.length > 0) break;
+        if (!(error instanceof Violation) || error.details.fatal) throw error;
+        failures.push(error);
+      }
+    } while (failures.length < errors.length);
+    throw failures.findLast(({ details }) => details.warning) ?? failures.at(-1)!;
+  };
 
 async function withData(t: CsiContext): Promise<Publication> {
   const publication = await published(t, 'mount');
@@ -123,12 +158,12 @@ export const deadMountScenarios: CsiScenario[] = [
     needs,
     after: MOUNT_STEPS,
     catches: ['unpublish-stats-dead-mount', 'unpublish-overlooks-dead-mount'],
-    async run(t) {
+    run: withDeadMounts(async (t, kill) => {
       const publication = await published(t, 'mount');
-      await killMounts(t, [publication.path, publication.volume.stagingPath]);
+      await kill([publication.path, publication.volume.stagingPath]);
       await t.csi.ok('NodeUnpublishVolume', publication.unpublishRequest, 'for a dead mount');
       await publication.mustBeUnmounted('after NodeUnpublishVolume for a dead mount');
-    },
+    }),
   }),
   scenario({
     id: 'csi/dead-mount/unstages',
@@ -144,9 +179,9 @@ export const deadMountScenarios: CsiScenario[] = [
     needs: [advertises('NodeUnstageVolume'), ...needs],
     after: [...MOUNT_STEPS, Owner.unstaged],
     catches: ['unstage-stats-dead-mount'],
-    async run(t) {
+    run: withDeadMounts(async (t, kill) => {
       const volume = await staged(t);
-      await killMounts(t, [volume.stagingPath]);
+      await kill([volume.stagingPath]);
       await volume.unstage(false);
       const { length } = await t.node.mountsAt(volume.stagingPath!, 'or below');
       check(length === 0, 'no mount after NodeUnstageVolume for a dead mount', `${length} still there`);
@@ -154,7 +189,7 @@ export const deadMountScenarios: CsiScenario[] = [
       await t.given(Owner.kept('mount'), async () =>
         mustWork(t, await volume.publish({}), 'after a dead mount was unstaged'),
       );
-    },
+    }),
   }),
   scenario({
     id: 'csi/dead-mount/sets-up-again',
@@ -173,10 +208,10 @@ export const deadMountScenarios: CsiScenario[] = [
       'csi/teardown/publish-after-reboot',
     ],
     catches: ['stage-trusts-dead-mount', 'publish-trusts-dead-mount', 'publish-fails-on-dead-mount'],
-    async run(t) {
+    run: withDeadMounts(async (t, kill) => {
       const publication = await withData(t);
       const { volume } = publication;
-      const [, deadStage] = await killMounts(t, [publication.path, volume.stagingPath]);
+      const [, deadStage] = await kill([publication.path, volume.stagingPath]);
       const repeat = async (rpc: Rpc, request: object): Promise<void> => {
         const answer = await t.csi.call(rpc, request, ['OK']);
         if (answer.code !== 'OK')
@@ -189,7 +224,7 @@ export const deadMountScenarios: CsiScenario[] = [
         );
       await repeat('NodePublishVolume', publication.request);
       await mustWork(t, publication, 'from staging and publishing over a dead mount');
-    },
+    }),
   }),
   scenario({
     id: 'csi/dead-mount/new-pod',
@@ -203,11 +238,11 @@ export const deadMountScenarios: CsiScenario[] = [
     needs: [advertises('NodeStageVolume'), ...needs],
     after: MOUNT_STEPS,
     catches: ['publish-binds-dead-stage'],
-    async run(t) {
+    run: withDeadMounts(async (t, kill) => {
       const volume = await staged(t);
-      await killMounts(t, [volume.stagingPath]);
+      await kill([volume.stagingPath]);
       return publishesOrRefuses(t, volume, 'from NodePublishVolume for a dead staging mount');
-    },
+    }),
   }),
   scenario({
     id: 'csi/dead-mount/stage-is-gone',
@@ -239,9 +274,9 @@ export const deadMountScenarios: CsiScenario[] = [
     needs: [advertises('NodeGetVolumeStats'), ...needs],
     after: [...MOUNT_STEPS, 'csi/stats/reports'],
     catches: ['stats-overlook-dead-mount'],
-    async run(t) {
+    run: withDeadMounts(async (t, kill) => {
       const publication = await published(t, 'mount');
-      await killMounts(t, [publication.path, publication.volume.stagingPath]);
+      await kill([publication.path, publication.volume.stagingPath]);
       const [reply] = (await t.csi.once('NodeGetVolumeStats', publication.statsRequest)).messages;
       if (t.profile.serves('NodeExpandVolume') && publication.volume.request)
         await t.csi.once('NodeExpandVolume', publication.expandRequest);
@@ -250,7 +285,7 @@ export const deadMountScenarios: CsiScenario[] = [
         'an error or an abnormal condition for a dead mount',
         'a normal one',
       );
-    },
+    }),
   }),
   scenario({
     id: 'csi/dead-mount/stale-or-failed',
@@ -273,8 +308,7 @@ export const deadMountScenarios: CsiScenario[] = [
         await mustWork(t, first, 'from NodePublishVolume over a stale mount');
       for (const symptom of ['ESTALE', 'EIO'] as const) {
         const publication = symptom === 'ESTALE' ? first : await volume.publish({});
-        const [stage] = volume.stagingPath ? await mountsWithin(t.node.files, volume.stagingPath) : [];
-        for (const path of [publication.path, stage]) if (path) await breakMount(t, path, symptom);
+        await killMounts(t, [publication.path, volume.stagingPath], symptom);
         await publication.unpublish(false);
         await publication.mustBeUnmounted(`after NodeUnpublishVolume for a mount that answers ${symptom}`);
         await volume.unstage(false);
@@ -295,7 +329,7 @@ export const deadMountScenarios: CsiScenario[] = [
     about:
       'The mount is replaced by one that never answers, as a hard NFS mount does while its server is away.',
     needs: [advertises('NodeGetVolumeStats'), ...needs, sharesMounts],
-    after: [...MOUNT_STEPS],
+    after: MOUNT_STEPS,
     phase: 'alone',
     catches: ['stats-block-all-calls'],
     async run(t) {

@@ -59,6 +59,19 @@ describe(
   },
 );
 
+test(
+  'a driver that knows only ESTALE gets a mount that answers with that',
+  { skip: withoutRoot },
+  async () => {
+    const { ids } = await reportOf([
+      'csi',
+      ...only('dead-mount/*'),
+      ...launchedMock('--variation=shared-filesystem'),
+    ]);
+    assert.deepEqual([ids('fail'), ids('warn'), ids('pass').length], [[], [], 4]);
+  },
+);
+
 test('with --fresh-root, only a folder that is kept lasts', { skip: withoutRoot }, async (t) => {
   const cwd = scratch(t);
   for (const name of ['kept', 'other']) mkdirSync(join(cwd, name));
