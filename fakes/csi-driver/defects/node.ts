@@ -7,6 +7,7 @@ import { mountsAt, readMountTable } from '../../../harness/sandbox/mount-table.j
 import type { Mock } from '../mock.js';
 import { attachLoopDevice, bind, loopDevicesOf, mount, unmount } from '../mounter.js';
 import { dig } from '../required-fields.js';
+import { mountOptionsOf } from '../services/capabilities.js';
 import type { VolumeRecord } from '../store.js';
 import {
   after,
@@ -127,6 +128,15 @@ export const nodeDefects: Defects = {
       mountsAt(request.targetPath).length === 0,
   ),
   'publish-ignores-fs-type': { about: 'mounts its usual file system, whatever is asked for' },
+  'remount-drops-mount-flags': after(
+    'NodePublishVolume',
+    'has noexec on its staging mount, and not on the bind of that',
+    async (_, { volumeCapability, stagingTargetPath, targetPath }) => {
+      if (!mountOptionsOf(volumeCapability).flags.includes('noexec')) return;
+      await mount('-o', 'remount,bind,noexec', stagingTargetPath);
+      await mount('-o', 'remount,bind,exec', targetPath);
+    },
+  ),
   'publish-ignores-mount-group': before(
     ['NodeStageVolume', 'NodePublishVolume'],
     'drops the mount group',

@@ -1,4 +1,4 @@
-import { check, machineLacks, notApplicable } from '../../../harness/model/outcomes.js';
+import { check, machineLacks, notApplicable, Violation } from '../../../harness/model/outcomes.js';
 import { scenario } from '../../../harness/model/scenario.js';
 import type { Rpc } from '../../../harness/protocol/csi.js';
 import { csiSpec, kubernetesDocs } from '../../../testbed/sources.js';
@@ -138,24 +138,28 @@ export const publishingScenarios: CsiScenario[] = [
     consequence: 'Options of a StorageClass such as noexec, nosuid or ro have no effect, and nobody is told.',
     advice: 'Pass mount_flags to the mount, or refuse them.',
     needs: [advertises('NodePublishVolume'), dataPath],
-    catches: ['publish-ignores-mount-flags'],
+    catches: ['publish-ignores-mount-flags', 'remount-drops-mount-flags'],
     async run(t) {
       // In a user namespace, no driver may change the atime flags of a bind mount.
       const mountFlags = ['noexec', t.shared.run.sandbox === 'user' ? 'nosuid' : 'noatime'];
       const { path, volume } = await publishedWith(t, { mountFlags });
       const options = await t.node.optionsAt(path);
-      // From a container, the pod gets a bind with the staging mount's flags, whatever a remount then drops.
-      if (asKubernetes(t.settings) && volume.stagingPath)
-        options.push(...(await t.node.optionsAt(volume.stagingPath)));
-
-      check(
-        mountFlags.every((flag) => options.includes(flag)),
-        `a mount with ${mountFlags.join(' and ')}`,
-        [...new Set(options)].join(','),
-      );
+      const staged = volume.stagingPath ? await t.node.optionsAt(volume.stagingPath) : [];
+      const hasFlags = (list: string[]): boolean => mountFlags.every((flag) => list.includes(flag));
+      const [expected, seen] = [`a mount with ${mountFlags.join(' and ')}`, [...new Set(options)].join(',')];
+      check(hasFlags([...options, ...staged]), expected, seen);
       await (
         await publishedWith(t, { mountFlags: ['ro'] })
       ).mustRefuseWrites("on a volume with the mount flag 'ro'");
+      if (hasFlags(options) || asKubernetes(t.settings)) return;
+      throw new Violation(expected, seen, {
+        cost: {
+          impact: 'spec-only',
+          consequence:
+            "A remount in the driver's container does not reach the pod, which gets the staging mount's flags.",
+          advice: 'Give mount_flags to the bind mount too.',
+        },
+      });
     },
   }),
   scenario({

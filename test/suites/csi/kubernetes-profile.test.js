@@ -136,6 +136,13 @@ test(
   },
 );
 
+test('flags that only the staging mount has cost nothing on Kubernetes', asRoot, async () => {
+  const rest = [...only('publish/mount-flags'), ...launchedMock('--defect=remount-drops-mount-flags')];
+  const [profile, whole] = [await reportOf([...PROFILE, ...rest]), await reportOf(['csi', ...rest])];
+  assert.deepEqual(profile.ids('pass'), ['csi/publish/mount-flags']);
+  assert.deepEqual([whole.code, whole.result('csi/publish/mount-flags').impact], [1, 'spec-only']);
+});
+
 test('what the specification allows and Kubernetes dislikes is only a warning', asRoot, async () => {
   const defects = [
     'validate-confirms-known-subset',
