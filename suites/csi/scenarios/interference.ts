@@ -86,7 +86,13 @@ async function deleteOneOfTwo(t: CsiContext): Promise<void> {
   await kept.fill('kept');
   await deleted.fill('deleted');
   await deleted.delete();
-  await (await kept.publish({})).mustHold('kept', 'after its neighbour was deleted');
+  const when = 'after its neighbour was deleted';
+  const publication = await kept.publish({}).catch((error: unknown) => {
+    throw error instanceof Violation
+      ? new Violation(`${error.expected} ${when}`, error.seen, error.details)
+      : error;
+  });
+  await publication.mustHold('kept', when);
 }
 
 const neighbours: CsiScenario = scenario({
