@@ -1,5 +1,6 @@
 // A kubelet or a kube-proxy treats the machine as its own. These mounts, made in its namespace, keep it off ours.
 import { existsSync, mkdirSync, realpathSync, statSync, writeFileSync } from 'node:fs';
+import { release } from 'node:os';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Skip } from '../harness/model/outcomes.js';
@@ -48,6 +49,14 @@ export function shieldKernel(pid: number, networkSysctls: 'writable' | 'read-onl
       (target) => `${readOnly(target)} || ! ${quoteCommand(['mountpoint', '-q', target])} || exit`,
     ),
   ];
+}
+
+/** Before Linux 5.12, root could change the machine's limits of conntrack from any network namespace. */
+export function withConntrackShielded(command: readonly string[], kernel = release()): readonly string[] {
+  const [major = 0, minor = 0] = kernel.split('.').map((part) => parseInt(part));
+  if (major * 1000 + minor >= 5012) return command;
+  const folder = '/proc/sys/net/netfilter';
+  return ['/bin/sh', '-ec', `${bind(folder)}; ${readOnly(folder)}; exec "$@"`, 'sh', ...command];
 }
 
 /** Writes its files into `folder`, which the script finds at `seenAt`. */

@@ -4,6 +4,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { withConntrackShielded } from '../../dist/testbed/shield.js';
 
 const UNSHARE = ['--user', '--map-root-user', '--mount', '--net'];
 const skip = spawnSync('unshare', [...UNSHARE, 'true']).status !== 0 && 'needs user namespaces';
@@ -49,4 +50,13 @@ test('a run that has no sandbox is refused, and nothing is mounted', { skip }, (
   const refused =
     "shieldSandbox({ sandbox: machineLacks('a', 'b'), workspace }).then(() => process.exit(1), () => Host.create())";
   assert.deepEqual(writableOn(t, refused), writableOn(t, 'Host.create()'));
+});
+
+test("on an old kernel, a target cannot change the machine's limits of conntrack", { skip }, () => {
+  const optionsOn = (kernel) => {
+    const look = ['findmnt', '-no', 'VFS-OPTIONS', '--target', '/proc/sys/net/netfilter'];
+    const command = ['--net', ...UNSHARE, ...withConntrackShielded(look, kernel)];
+    return spawnSync('unshare', command, { encoding: 'utf8' }).stdout.trim().split('\n').at(-1).slice(0, 2);
+  };
+  assert.deepEqual(['4.18.0-553.el8', '5.11.22', '5.12.0', '6.1.0'].map(optionsOn), ['ro', 'ro', 'rw', 'rw']);
 });

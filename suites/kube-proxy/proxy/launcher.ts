@@ -6,6 +6,7 @@ import type { ScenarioTools } from '../../../harness/model/scenario.js';
 import type { RunTools } from '../../../harness/model/suite.js';
 import type { Host } from '../../../harness/sandbox/host.js';
 import { SupervisedProcess } from '../../../testbed/process.js';
+import { withConntrackShielded } from '../../../testbed/shield.js';
 import { conntrackTool, type ConntrackTool } from './conntrack-tool.js';
 import type { ProxyMode } from './kernel-rules.js';
 import { startMachine, writeConfiguration, type Machine } from './machine.js';
@@ -74,7 +75,7 @@ export class Launcher {
       typeof host === 'object' ? pathWithOnly(host.onlyToolsOf, this.run.workspace) : process.env.PATH;
     const confined = host === 'without-ipv6' ? withoutIPv6(command, machine.folder) : command;
     const supervised = new SupervisedProcess('kube-proxy', owner);
-    await supervised.launch(machine.host.enter(confined), {
+    await supervised.launch(machine.host.enter(withConntrackShielded(confined)), {
       env: { PATH: [...bin, path, ...this.conntrack.bin].join(delimiter) },
     });
     owner.watchLog?.(supervised.log);
