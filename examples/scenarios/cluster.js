@@ -9,8 +9,8 @@ export default defineScenario({
   async run({ forEachClass }) {
     await forEachClass(async ({ createClaim, startPod }) => {
       const pod = await startPod({ mounts: { data: await createClaim() } });
-      const { status, output } = await pod.exec('cp /bin/true /data && /data/true');
-      assert.equal(status, 0, output);
+      const { code, output } = await pod.exec('cp /bin/true /data && /data/true');
+      assert.equal(code, 0, output);
     });
   },
 });

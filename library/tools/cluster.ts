@@ -8,7 +8,7 @@ export interface ClusterPod {
   name: string;
   node: string;
   /** Runs one line of shell in the pod. The output has both of its streams. */
-  exec(line: string): Promise<{ status: number; output: string }>;
+  exec(line: string): Promise<{ code: number; output: string }>;
   /** Waits until the pod and its mounts are gone. */
   delete(): Promise<void>;
 }

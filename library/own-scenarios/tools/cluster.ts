@@ -47,7 +47,12 @@ function classTools(fixture: Fixture, guard: Guard): ClassTools {
       return guard.wrap<ClusterPod>('the pod', {
         name: pod.name,
         node: pod.node.name,
-        exec: (line) => pod.try(guard.checked('exec', z.string().regex(/^.*$/, 'must be one line'), line)),
+        async exec(line) {
+          const { status, output } = await pod.try(
+            guard.checked('exec', z.string().regex(/^.*$/, 'must be one line'), line),
+          );
+          return { code: status, output };
+        },
         delete: () => pod.delete(),
       });
     },
