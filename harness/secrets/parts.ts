@@ -54,3 +54,20 @@ export function secretsInCommand(words: readonly string[]): string[] {
     .flatMap((word, index) => (flag.test(words[index - 1] ?? '') ? word : (assignment.exec(word)?.[1] ?? [])))
     .filter((value) => !/^(?:\.{0,2}\/|-|\{[a-z-]+\}|(?:true|false)$)/.test(value));
 }
+
+/** A mount option may hold a password, as those of CIFS and CephFS do. */
+export const secretsInMountOptions = (options: readonly string[] = []): string[] =>
+  options.flatMap((list) =>
+    Array.from(list.matchAll(/(?:^|,)(?:pass|password2?|secret|key)=([^,]+)/g), ([, value]) => value!),
+  );
+
+const SECRET_KEY =
+  /pass(?:word|wd|phrase|$)|secret|token|credential|(?:access|api|private|encryption)[-_.]?key/i;
+/** As in `secretName`, which only says where a secret is. */
+const NAMES_A_SECRET = /(?:name|namespace|ref|id|path|file|dir|type|ur[il])$/i;
+
+/** What is secret in a parameter of a class: all of it by its key, or else a password inside it. */
+export function secretsInParameter(key: string, value: string): string[] {
+  if (SECRET_KEY.test(key) && !NAMES_A_SECRET.test(key) && !/^(?:true|false|)$/i.test(value)) return [value];
+  return [...(URL_PASSWORD.exec(value)?.slice(1) ?? []), ...secretsInMountOptions([value])];
+}

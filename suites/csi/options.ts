@@ -57,7 +57,7 @@ export const options = {
   endpoint: sanity('endpoint', text('ADDR', 'a running driver: unix:///PATH or tcp://HOST:PORT')),
   controllerEndpoint: sanity(
     'controllerendpoint',
-    text('ADDR', 'where the controller listens, if apart from the node'),
+    text('ADDR', 'where the controller listens, if not at --endpoint'),
   ),
   profile: choice(
     ['kubernetes', 'sanity'],
@@ -122,9 +122,9 @@ export const options = {
   maxVolumes: integer(`how many volumes may exist at once (default: ${DEFAULT_MAX_VOLUMES})`, 1, 100_000),
   journal: path('FILE', 'where to write down all that the run makes (default: in your state folder)'),
   cleanUp: flag('in place of a run, undo what earlier runs against this target have left'),
-  missingVolumeId: text('ID', 'a well-formed ID of no volume'),
-  missingSnapshotId: text('ID', 'a well-formed ID of no snapshot'),
-  missingNodeId: text('ID', 'a well-formed ID of no node'),
+  missingVolumeId: text('ID', 'a well-formed volume ID that does not exist'),
+  missingSnapshotId: text('ID', 'a well-formed snapshot ID that does not exist'),
+  missingNodeId: text('ID', 'a well-formed node ID that does not exist'),
   nodeId: text('ID', 'the node to attach to, where there is no node service to ask'),
   otherNodeId: text('ID', 'a second node to attach to'),
   otherTopology: pairs('a segment of a second topology that has storage'),
@@ -174,12 +174,6 @@ export type CsiSettings = CsiOptions &
     /** With `--manifests`: the mounts of the driver's container. */
     innerMounts?(): MountEntry[];
   };
-
-/** A mount option may hold a password, as those of CIFS and CephFS do. */
-export const secretsIn = (mountFlags: string[] = []): string[] =>
-  mountFlags.flatMap((flags) =>
-    Array.from(flags.matchAll(/(?:^|,)(?:pass|password2?|secret|key)=([^,]+)/g), ([, value]) => value!),
-  );
 
 /** Whether a launched driver keeps its state in `{dir}`, so that we can look at it or give it an empty one. */
 export const hasStateFolder = ({ command }: CsiOptions): boolean =>

@@ -4,13 +4,13 @@ import { Skip, UsageError } from '../../harness/model/outcomes.js';
 import type { Suite } from '../../harness/model/suite.js';
 import { flagName } from '../../harness/options/spec.js';
 import { checkPlaceholders } from '../../harness/process/placeholders.js';
-import { secretsInCommand } from '../../harness/secrets/parts.js';
+import { secretsInCommand, secretsInMountOptions, secretsInParameter } from '../../harness/secrets/parts.js';
 import { splitCommand } from '../../harness/support/shell-words.js';
 import { deploymentOptions, findClusterPrograms, planDeployment } from '../../testbed/cluster/options.js';
 import { planExploration } from './explore/plan.js';
 import { checkLabelFilter, ginkgoFlags } from './ginkgo-flags.js';
 import type { Inputs } from './input-files.js';
-import { options, secretsIn, type CsiOptions } from './options.js';
+import { options, type CsiOptions } from './options.js';
 
 async function readInputs({
   secrets,
@@ -123,7 +123,19 @@ export const suite: Suite<typeof options> = {
         ...[inputs.secrets, inputs.wrongSecrets].flatMap((byCall) =>
           Object.values(byCall ?? {}).flatMap((map) => Object.values(map)),
         ),
-        ...secretsIn(inputs.mountFlags),
+        ...secretsInMountOptions(inputs.mountFlags),
+        ...[
+          inputs.parameters,
+          inputs.snapshotParameters,
+          inputs.mutableParameters,
+          settings.parameter,
+          settings.snapshotParameter,
+          settings.mutableParameter,
+          settings.otherParameter,
+          settings.volumeContext,
+        ]
+          .flatMap((map) => Object.entries(map ?? {}))
+          .flatMap(([key, value]) => secretsInParameter(key, value)),
         ...secretsInCommand(splitCommand(settings.upgradeFrom ?? '')),
         ...(deployment?.secrets ?? []),
       ],

@@ -11,7 +11,9 @@ import { parseEndpoint } from '../../dist/harness/grpc/endpoint.js';
 import { CSI_METHODS } from '../../dist/harness/protocol/csi.js';
 import { pollUntil } from '../../dist/harness/support/wait.js';
 import { runSuite, startFake } from '../../dist/library/index.js';
+import { secretsIn } from '../../dist/testbed/cluster/manifests.js';
 import { anyLeak, encoders } from '../harness/secrets/encoders.js';
+import { launchedMock } from '../suites/csi/drivers.js';
 import { kubeproof, scratch, startKubeproof } from '../support/cli.js';
 
 const DRIVER = [process.execPath, fileURLToPath(new URL('leaky-driver.js', import.meta.url))];
@@ -158,4 +160,41 @@ void test('the fake rbd does not repeat a key that it was given', async (t) => {
   const { code, stderr } = await kubeproof(['fake', 'rbd', `--user=${key}`]);
   assert.equal(code, 2);
   assertAbsent(key, stderr, 'the error');
+});
+
+test('a password in a parameter is in no report, and the name of a Secret is', async (t) => {
+  const parameters = {
+    adminPassword: PASSWORD,
+    server: 'nfs://admin:0ther-Pa55word@filer',
+    secretName: 'backend-login',
+  };
+  const storageClass = { apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass', parameters };
+  const cwd = scratch(t, { 'class.json': JSON.stringify(storageClass) });
+  const flags = [
+    '--parameters=class.json',
+    '--parameter=apiToken=thirdS3cret9',
+    '--only=csi/create-volume/creates',
+  ];
+  const { stdout } = await kubeproof(
+    [
+      'csi',
+      '--verbose',
+      ...flags,
+      ...FILES.map((format) => `--${format}=${format}`),
+      ...launchedMock('--defect=create-fails'),
+    ],
+    { cwd },
+  );
+  for (const text of [stdout, ...FILES.map((format) => readFileSync(join(cwd, format), 'utf8'))])
+    assert.doesNotMatch(text, /Tr0ub4dor|Pa55word|thirdS3cret9/);
+  assert.match(stdout, /backend-login/);
+});
+
+test("the passwords in a deployment's classes are secrets", () => {
+  const object = {
+    kind: 'StorageClass',
+    parameters: { adminPassword: PASSWORD, pool: 'fast' },
+    mountOptions: ['vers=3', 'password=0ther'],
+  };
+  assert.deepEqual(secretsIn([{ object }]), [PASSWORD, '0ther']);
 });

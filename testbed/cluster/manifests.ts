@@ -7,6 +7,7 @@ import { readDataDocuments, type DataDocument } from '../../harness/input/data-f
 import { AS_KUBERNETES } from '../../harness/input/document.js';
 import { withListsOpened } from '../../harness/input/manifests.js';
 import { UsageError } from '../../harness/model/outcomes.js';
+import { secretsInMountOptions, secretsInParameter } from '../../harness/secrets/parts.js';
 import { orUndefined } from '../../harness/support/or-undefined.js';
 import { isRecord } from '../../harness/support/records.js';
 
@@ -109,15 +110,21 @@ export const containersOf = (pod: PodSpec): PodSpec['containers'] => [
   ...entriesOf(pod.containers),
 ];
 
-/** The values of the Secrets, as a driver gets them. */
+/** The values of the Secrets, as a driver gets them, and the passwords in classes. */
 export function secretsIn(manifests: readonly Manifest[]): string[] {
-  const texts = (values: unknown): string[] =>
-    Object.values(isRecord(values) ? values : {}).filter((value) => typeof value === 'string');
+  const texts = (values: unknown): [string, string][] =>
+    Object.entries(values ?? {}).filter(([, value]) => typeof value === 'string');
   return manifests
-    .filter(({ object }) => object.kind === 'Secret')
-    .flatMap(({ object }) => [
-      ...texts(object.stringData),
-      ...texts(object.data).map((value) => Buffer.from(value, 'base64').toString()),
-    ])
+    .flatMap(({ object }) =>
+      object.kind === 'Secret'
+        ? [
+            ...texts(object.stringData).map(([, value]) => value),
+            ...texts(object.data).map(([, value]) => Buffer.from(value, 'base64').toString()),
+          ]
+        : [
+            ...texts(object.parameters).flatMap(([key, value]) => secretsInParameter(key, value)),
+            ...secretsInMountOptions(texts(object.mountOptions).map(([, value]) => value)),
+          ],
+    )
     .filter(Boolean);
 }

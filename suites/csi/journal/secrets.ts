@@ -1,10 +1,8 @@
 // A request may hold a secret outside its `secrets`. The journal names the option that it came from in its place.
 import { CannotRun } from '../../../harness/model/outcomes.js';
 import type { Json } from '../../../harness/model/result.js';
-import { secretsIn, type CsiSettings } from '../options.js';
-
-const SECRET_KEY = /pass(word|wd|phrase)?$|secret|token|credential|(access|api|private|encryption)[-_.]?key/i;
-const WITH_LOGIN = /:\/\/[^/@\s]+:[^/@\s]+@/;
+import { secretsInMountOptions, secretsInParameter } from '../../../harness/secrets/parts.js';
+import type { CsiSettings } from '../options.js';
 
 /** A shorter value would be found in any ID. */
 const SHORTEST = 4;
@@ -26,12 +24,13 @@ function secretsOf({
     ),
     ...Object.entries(parameters).flatMap(([option, map]) =>
       Object.entries(map)
-        .filter(
-          ([key, value]) => SECRET_KEY.test(key) || WITH_LOGIN.test(value) || secretsIn([value]).length > 0,
-        )
+        .filter(([key, value]) => secretsInParameter(key, value).length > 0)
         .map(([key, value]) => [`${option} ${key}`, value]),
     ),
-    ...secretsIn(inputs.mountFlags).map((value, index) => [`parameters mountOptions ${index + 1}`, value]),
+    ...secretsInMountOptions(inputs.mountFlags).map((value, index) => [
+      `parameters mountOptions ${index + 1}`,
+      value,
+    ]),
   ] as [string, string][];
   return new Map(
     all.filter(([, value]) => value.length >= SHORTEST).sort(([, a], [, b]) => b.length - a.length),

@@ -90,8 +90,7 @@ export const registrationScenarios: CsiScenario[] = [
   scenario({
     id: 'csi/registration/old-kubelets',
     level: 'interop',
-    title:
-      "The driver answers or refuses a socket's path as :authority, as kubelets up to 1.25 send it, and lives on",
+    title: "The driver survives a socket's path as :authority, which kubelets up to 1.25 send",
     source: reported(108254),
     impact: 'outage',
     consequence: 'A kubelet up to 1.25 crashes or hangs the driver when it registers it.',
