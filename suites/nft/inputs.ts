@@ -4,6 +4,7 @@ import { isAbsolute, resolve } from 'node:path';
 import { UsageError } from '../../harness/model/outcomes.js';
 import { resolveUnder } from '../../harness/sandbox/resolve-under.js';
 import { pathWithin, shortPath } from './syntax/include-paths.js';
+import { patternsIn } from './syntax/includes.js';
 import { otherFormatOf } from './syntax/other-formats.js';
 import { Source } from './syntax/source.js';
 import { checkLimits } from './syntax/tree.js';
@@ -48,6 +49,8 @@ function readInput(file: string, isBase = false): Input {
   const { name, text, path } = source;
   const other = otherFormatOf(source);
   if (other) throw new UsageError(`cannot check ${name}: ${other}`);
+  // Both refuse a file past a limit, before it is copied to the worker.
+  patternsIn(source);
   checkLimits(source);
   const bytes = isBase && /\bxt /.test(text) ? Buffer.from(text.replace(IPTABLES_RULE, '')) : source.bytes;
   return { name, path, base64: bytes.toString('base64') };

@@ -43,14 +43,27 @@ function whereLooked(pattern: string, { root }: IncludeRoots): string {
   return isAbsolute(pattern) ? ' on this machine (for a tree that was copied or rendered, give --root)' : '';
 }
 
+const pastLimit = (name: string): UsageError =>
+  new UsageError(
+    `cannot include ${name}: the ruleset grows past the limit of ${LIMIT_BYTES / 2 ** 20} MiB or ${MOST_INCLUDES} files`,
+  );
+
+/** What each of a file's includes names, by the offset of its first quote. Throws if there are too many. */
+export function patternsIn({ text, isJson }: Source): Map<number, string> {
+  const patterns = new Map<number, string>();
+  if (isJson || !text.includes('include')) return patterns;
+  for (const { 0: statement, 1: pattern, index } of text.matchAll(STATEMENT))
+    if (pattern !== undefined && patterns.set(index + statement.indexOf('"'), pattern).size > MOST_INCLUDES)
+      throw pastLimit(pattern);
+  return patterns;
+}
+
 export function readIncludes(sources: readonly Source[], roots: IncludeRoots): Includes {
   const includes: Includes = new Map();
   const found = new Map<string, Match[]>();
   let [count, bytes] = [0, sources.reduce((sum, source) => sum + source.bytes.length, 0)];
   const grow = (name: string, size: number, files: number): void => {
-    if ((bytes += size) <= LIMIT_BYTES && (count += files) <= MOST_INCLUDES) return;
-    const limits = `${LIMIT_BYTES / 2 ** 20} MiB or ${MOST_INCLUDES} files`;
-    throw new UsageError(`cannot include ${name}: the ruleset grows past the limit of ${limits}`);
+    if ((bytes += size) > LIMIT_BYTES || (count += files) > MOST_INCLUDES) throw pastLimit(name);
   };
 
   const read = ({ path, real }: Match, open: (string | undefined)[]): Source => {
@@ -84,14 +97,9 @@ export function readIncludes(sources: readonly Source[], roots: IncludeRoots): I
   function scan(source: Source, open: (string | undefined)[]): void {
     const own = new Map<number, Include>();
     includes.set(source, own);
-    if (source.isJson || !source.text.includes('include')) return;
     // Each counts as a file before any is looked for, since looking is what takes the time.
-    const patterns = new Map<number, string>();
-    for (const { 0: statement, 1: pattern, index } of source.text.matchAll(STATEMENT)) {
-      if (pattern === undefined) continue;
-      grow(pattern, 0, 1);
-      patterns.set(index + statement.indexOf('"'), pattern);
-    }
+    const patterns = patternsIn(source);
+    for (const pattern of patterns.values()) grow(pattern, 0, 1);
     for (const [quote, pattern] of patterns) own.set(quote, follow(pattern, open));
   }
 
