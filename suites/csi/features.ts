@@ -22,7 +22,7 @@ export function featuresOf(profile: Profile, settings: CsiSettings): Feature[] {
     [
       'Snapshots',
       profile.serves('CreateSnapshot'),
-      '*-snapshot/* list-snapshots/* restore/* */restore-* */snapshot-keeps-* restart/knows-snapshots crash/during-restore',
+      '*-snapshot/* list-snapshots/* restore/* */restore-* */snapshot-keeps-* restart/knows-snapshots crash/during-restore crash/during-snapshot',
     ],
     ['Group snapshots', profile.serves('CreateVolumeGroupSnapshot'), '*-group/*'],
     ['Changed block tracking', profile.serves('GetMetadataDelta'), 'allocated/* delta/*'],

@@ -240,6 +240,23 @@ export const dataDefects: Defects = {
       await bind(mock.disk.path(`copy-${volumeId}`), targetPath);
     },
   ),
+  'snapshot-records-before-copying': around(
+    'CreateSnapshot',
+    'records a snapshot before its data is there',
+    async ({ name }, next, mock) => {
+      const isNew = !findByName(mock.store.snapshots, name);
+      const reply = await next();
+      if (!isNew) return reply;
+      const path = mock.disk.path(reply.snapshot!.snapshotId);
+      const { block, size } = mock.snapshot(reply.snapshot!.snapshotId);
+      renameSync(path, `${path}.whole`);
+      await mock.disk.allocate(reply.snapshot!.snapshotId, block, size);
+      await linger(1500);
+      rmSync(path, { recursive: true, force: true });
+      renameSync(`${path}.whole`, path);
+      return reply;
+    },
+  ),
   'restore-records-before-copying': onNewVolume(
     'records a restored volume before its data is there',
     async (volume, mock) => {

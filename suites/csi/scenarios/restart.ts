@@ -227,6 +227,30 @@ const inMidCall: CsiScenario[] = [
     },
   }),
   scenario({
+    id: 'csi/crash/during-snapshot',
+    title: 'After a kill during CreateSnapshot, the retry gives a snapshot with all of the data',
+    source: csiSpec('Timeouts', 491),
+    impact: 'data-loss',
+    consequence: 'After a kill at the wrong moment, a half-copied snapshot is served as whole.',
+    advice: 'Copy under a temporary name, and record the snapshot only once all of its data is there.',
+    needs: [launched, advertises('CreateSnapshot', 'CreateVolume'), dataPath],
+    after: [KNOWS_VOLUMES, 'csi/restart/knows-snapshots'],
+    phase: 'last',
+    catches: ['snapshot-records-before-copying'],
+    async run(t) {
+      const source = await t.volumes.shared();
+      await source.fill('original');
+      const request = t.snapshots.request(source);
+      await killDuring(t, 'CreateSnapshot', request, () => t.snapshots.of(source), 0.6);
+      const { snapshotId } = await t.given('csi/create-snapshot/repeated', () => t.snapshots.make(request));
+      await t.given(Owner.restore);
+      const restored = await t.volumes.create(t.volumes.copyRequest(source, snapshotId), source.usage);
+      await t.given(`${dataTopic(source.usage.type)}/restore-holds-data`, () =>
+        restored.mustHold('original', 'whose snapshot was killed and retried'),
+      );
+    },
+  }),
+  scenario({
     id: 'csi/crash/during-stage',
     title: 'After a kill during NodeStageVolume, the retry finishes the staging, and the volume has its data',
     source: csiSpec('Timeouts', 491),
