@@ -8,7 +8,8 @@ import { hostname } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { parseArgs } from 'node:util';
 
-// To stay short, it borrows kubeproof's own gRPC server, which is not part of the public API.
+// To stay short, it borrows kubeproof's own gRPC server, which is not part of the public API. A copy of this file
+// therefore runs only inside the clone.
 const internal = (path) => import(new URL(`../harness/${path}.js`, import.meta.resolve('kubeproof')));
 const { serveGrpc } = await internal('grpc/server');
 const { GrpcError } = await internal('grpc/status');
