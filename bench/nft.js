@@ -28,7 +28,7 @@ const FIREWALLS = [
   ['a sound firewall', /^conformant/m, mockFirewall({ defects: [], variations: ['worker-firewall'] }).text],
   [
     'one that drops all',
-    /^not conformant/m,
+    /^nonconformant/m,
     `table inet t {\n${['input', 'forward', 'output'].map((hook) => `chain ${hook} { type filter hook ${hook} priority 0; policy drop; }`).join('\n')}\n}\n`,
   ],
 ];

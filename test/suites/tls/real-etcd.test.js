@@ -72,7 +72,7 @@ test(
 test('the real etcd refuses what our rules do not know of', { skip }, async (t) => {
   const { code, result } = await runOn(
     t,
-    { 'etcd.env': environmentFile({ ...SOUND, 'max-wals': -1 }) },
+    { 'etcd.env': environmentFile({ ...SOUND, 'max-wals': '9'.repeat(30) }) },
     'etcd.env',
   );
   assert.equal(code, 1);
