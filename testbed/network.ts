@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { familyOf, ofFamily, withoutLength } from '../harness/address.js';
 import type { RunTools } from '../harness/model/suite.js';
+import { runTool } from '../harness/process/run-command.js';
 import { Host } from '../harness/sandbox/host.js';
 
 export interface HostSpec {
@@ -26,7 +27,8 @@ export interface LinkEnd<Name extends string> {
 
 export interface NetworkSpec<Name extends string> {
   hosts: Record<Name, HostSpec>;
-  links: [LinkEnd<Name>, LinkEnd<Name>][];
+  /** A first end with no host is in the sandbox's own network. */
+  links: [Omit<LinkEnd<Name>, 'host'> & { host?: Name }, LinkEnd<Name>][];
 }
 
 export const FORWARDING = { 'ipv4/ip_forward': 1, 'ipv6/conf/all/forwarding': 1 };
@@ -45,7 +47,12 @@ let lastIndex = 1000;
 const macOf = (index: number): string =>
   `02:00:${index.toString(16).padStart(8, '0').match(/../g)!.join(':')}`;
 
-function configuration(end: LinkEnd<string>, far: LinkEnd<string>, farIndex: number): string[] {
+type Wiring = Omit<LinkEnd<string>, 'host'>;
+
+export const ipInSandbox = (lines: readonly string[]): Promise<unknown> =>
+  runTool(['ip', '-batch', '-'], { input: `${lines.join('\n')}\n` });
+
+function configuration(end: Wiring, far: Wiring, farIndex: number): string[] {
   const { device, addresses, routes = [], sendsFrom, owns } = end;
   const neighbours = usable(far.addresses).map(withoutLength);
   return [
@@ -78,14 +85,15 @@ export async function buildNetwork<Name extends string>(
     if (sysctls)
       await host.sh([['/bin/sh', '-c', SET_SYSCTLS, 'sh', ...Object.entries(sysctls).flat().map(String)]]);
   }
-  const link = async ([near, far]: [LinkEnd<Name>, LinkEnd<Name>]): Promise<void> => {
+  const link = async ([near, far]: NetworkSpec<Name>['links'][number]): Promise<void> => {
     const [nearIndex, farIndex] = [++lastIndex, ++lastIndex];
-    const end = ({ device }: LinkEnd<Name>, index: number): string =>
+    const end = ({ device }: Wiring, index: number): string =>
       `name ${device} index ${index} address ${macOf(index)}`;
-    await hosts[near.host].ip([
+    const lines = [
       `link add ${end(near, nearIndex)} type veth peer ${end(far, farIndex)} netns ${hosts[far.host].pid}`,
       ...configuration(near, far, farIndex),
-    ]);
+    ];
+    await (near.host ? hosts[near.host].ip(lines) : ipInSandbox(lines));
     await hosts[far.host].ip(configuration(far, near, nearIndex));
   };
   await Promise.all(spec.links.map(link));

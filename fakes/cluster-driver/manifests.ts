@@ -163,7 +163,7 @@ function workloads(has: Has): ApiObject[] {
     ],
     containers: [
       driver(['--node=$(NODE_NAME)'], [{ name: 'kubelet', mountPath: '/var/lib/kubelet', mountPropagation }]),
-      sidecar('csi-node-driver-registrar', [`--kubelet-registration-path=${socket}`], {
+      sidecar('csi-node-driver-registrar', ['--timeout=60s', `--kubelet-registration-path=${socket}`], {
         volumeMounts: [SOCKET, { name: 'registration', mountPath: '/registration' }],
       }),
     ],

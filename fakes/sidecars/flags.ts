@@ -10,7 +10,7 @@ export class Flags {
       const [, name, value] = /^--?([\w-]+)(?:=(.*))?$/s.exec(word) ?? [];
       const next = words[index + 1];
       if (name === undefined) continue;
-      this.#values.set(name, value ?? (next === undefined || next.startsWith('-') ? 'true' : next));
+      this.#values.set(name, value ?? (next === undefined || /^-\D/.test(next) ? 'true' : next));
       for (const gate of name === 'feature-gates' ? this.text(name).split(',') : [])
         this.#gates.set(gate.split('=')[0]!.trim(), /=\s*t/i.test(gate));
     }

@@ -6,19 +6,13 @@ import { ApiError } from '../../fakes/api-server/status.js';
 import { SNAPSHOT_DEFINITIONS } from '../../fakes/sidecars/snapshot-api.js';
 import { UsageError } from '../../harness/model/outcomes.js';
 import { pollUntil, type Deadline } from '../../harness/support/wait.js';
-import type { Cluster } from './cluster.js';
+import type { Cluster, Served } from './cluster.js';
 import { containersOf, podSpecOf, WORKLOADS, type Manifest } from './manifests.js';
 
 /** Charts bring these for add-ons and distributions, on which no driver's work depends. */
 const OPTIONAL = /^(monitoring\.coreos\.com|security\.openshift\.io)\/| PodSecurityPolicy$/;
 
 const DEFINITION = 'CustomResourceDefinition';
-
-interface Served {
-  name: string;
-  kind: string;
-  namespaced: boolean;
-}
 
 /** A webhook comes last, since it would refuse all objects until its pod runs. */
 function turnOf({ object: { kind } }: Manifest): number {
@@ -93,13 +87,7 @@ export async function applyManifests(
     const known = (): Served | undefined =>
       discovered.get(apiVersion)?.find((one) => one.kind === kind && !one.name.includes('/'));
     const discover = async (): Promise<Served | undefined> => {
-      const path = pathOf({ apiVersion, plural: '' }).slice(0, -1);
-      const list = await cluster
-        .call<{ resources?: Served[] }>('GET', encodeURI(path))
-        .catch((error: unknown) => {
-          if (!(error instanceof ApiError && [404, 503].includes(error.code))) throw error;
-        });
-      discovered.set(apiVersion, list?.resources ?? []);
+      discovered.set(apiVersion, await cluster.served(apiVersion));
       return known();
     };
     // A new definition takes a moment to be served.

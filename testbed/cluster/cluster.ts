@@ -1,12 +1,20 @@
 import { ApiClient, type CallOptions, type Credentials } from '../../fakes/api-server/client.js';
 import type { ApiObject } from '../../fakes/api-server/objects.js';
-import type { Resource } from '../../fakes/api-server/resources.js';
+import { pathOf, type Resource } from '../../fakes/api-server/resources.js';
 import { startApiServer, type ApiServer } from '../../fakes/api-server/server.js';
+import { ApiError } from '../../fakes/api-server/status.js';
 import { notApplicable, type Skip } from '../../harness/model/outcomes.js';
 import type { Host } from '../../harness/sandbox/host.js';
 
 /** What only the fake API server can tell or do: the target's requests, and its watches. */
 export type FakeRecords = Pick<ApiServer, 'requests' | 'watches' | 'holdRequestsUntil' | 'callDirectly'>;
+
+export interface Served {
+  /** The plural, or for a subresource as in `pods/status`. */
+  name: string;
+  kind: string;
+  namespaced: boolean;
+}
 
 export interface ClusterAccess extends Credentials {
   /** The API server's URL, for us. */
@@ -50,6 +58,15 @@ export class Cluster extends ApiClient {
     return this.fake
       ? (this.fake.callDirectly(method, path, body, contentType) as T)
       : super.call(method, path, options);
+  }
+
+  /** The resources of a group's version, which are none where it is not served yet. */
+  async served(apiVersion: string): Promise<Served[]> {
+    const path = encodeURI(pathOf({ apiVersion, plural: '' }).slice(0, -1));
+    const answer = await this.call<{ resources?: Served[] }>('GET', path).catch((error: unknown) => {
+      if (!(error instanceof ApiError && [404, 503].includes(error.code))) throw error;
+    });
+    return answer?.resources ?? [];
   }
 
   /** For a scenario that has `fakeApiServer` among its needs. */

@@ -19,6 +19,9 @@ export const SERVICE_RANGE = '10.96.0.0/16';
 /** The address of the Service `kubernetes`. */
 export const API_SERVICE_IP = '10.96.0.1';
 
+/** Memory is to spare, while time is not. A program that mostly waits spends less of it on one thread. */
+export const GO_TUNING = { GOGC: '200', GOMAXPROCS: '1' };
+
 export interface ControlPlaneOptions {
   /** As `findKubernetes` gives them. The controller manager and the scheduler run if they are named. */
   programs: Record<(typeof API_SERVER_PROGRAMS)[number], string> &
@@ -84,8 +87,8 @@ const FLAGS = {
     `--listen-peer-urls=${ETCD_PEERS}`,
     `--initial-advertise-peer-urls=${ETCD_PEERS}`,
     `--initial-cluster=default=${ETCD_PEERS}`,
-    '--heartbeat-interval=10',
-    '--election-timeout=100',
+    '--heartbeat-interval=40',
+    '--election-timeout=200',
   ],
   'kube-apiserver': [
     `--etcd-servers=${ETCD_CLIENTS}`,
@@ -169,12 +172,14 @@ export async function startControlPlane(
   const processes: SupervisedProcess[] = [];
   // etcd reads its flags from the environment too, and refuses one that is given in both ways.
   const inherited = Object.keys(process.env).filter((name) => /^(ETCD_|NOTIFY_SOCKET$)/.test(name));
-  // Memory is to spare, while time is not.
-  const env = { ...Object.fromEntries(inherited.map((name) => [name, undefined])), GOGC: '200' };
+  const env = Object.fromEntries(inherited.map((name) => [name, undefined]));
   const launch = async (name: keyof typeof FLAGS, ...more: string[]): Promise<SupervisedProcess> => {
     const supervised = new SupervisedProcess(name, owner);
     processes.push(supervised);
-    await supervised.launch([programs[name]!, ...FLAGS[name], ...more], { cwd: folder, env });
+    await supervised.launch([programs[name]!, ...FLAGS[name], ...more], {
+      cwd: folder,
+      env: { ...env, ...GO_TUNING, ...(name === 'kube-apiserver' && { GOMAXPROCS: undefined }) },
+    });
     return supervised;
   };
   const expectRunning = (): void => {

@@ -1,5 +1,5 @@
 // A user's manifests on a cluster of two nodes, in the sandbox of a run.
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { Controller } from '../../fakes/sidecars/controller.js';
 import { Flags } from '../../fakes/sidecars/flags.js';
@@ -10,13 +10,14 @@ import type { Table } from '../../harness/model/report.js';
 import type { RunTools } from '../../harness/model/suite.js';
 import { runTool } from '../../harness/process/run-command.js';
 import { openCopyOnWriteView } from '../../harness/sandbox/copy-on-write.js';
-import { Host } from '../../harness/sandbox/host.js';
+import type { Host } from '../../harness/sandbox/host.js';
 import { lacksLoopDevices } from '../../harness/sandbox/loop-devices.js';
 import { allEnded } from '../../harness/support/pool.js';
 import { mountDisk, type Disk } from '../containers/disk.js';
 import { lastPartOf, SHELL_IMAGE } from '../containers/image-names.js';
 import { Images } from '../containers/images.js';
 import { Machine } from '../containers/machine.js';
+import { buildNetwork, FORWARDING, ipInSandbox } from '../network.js';
 import { applyManifests, type Applied } from './apply.js';
 import { Audit } from './audit.js';
 import type { Cluster } from './cluster.js';
@@ -54,30 +55,22 @@ const NODES = [1, 2].map((number) => ({
 const IDLE = ['/bin/sh', '-c', 'trap "exit 0" TERM; sleep infinity & wait'];
 
 /** Our own network is the hub, and has no way out. */
-async function connectNodes({ defer }: RunTools): Promise<Host[]> {
-  const hub = ['link set lo up', `route add local ${SERVICE_RANGE} dev lo`];
-  const hosts: Host[] = [];
-  const ends: string[][] = [];
-  for (const [index, { name, ip, gateway, podNetwork }] of NODES.entries()) {
-    const host = await Host.create();
-    defer(() => host.close());
-    hosts.push(host);
-    hub.push(
-      `link add ${name} index ${100 + index} type veth peer name eth0 index ${200 + index} netns ${host.pid}`,
-      `address add ${gateway}/24 dev ${name}`,
-      `link set ${name} up`,
-      `route add ${podNetwork}.0/24 via ${ip}`,
-    );
-    ends.push([`address add ${ip}/24 dev eth0`, 'link set eth0 up', `route add default via ${gateway}`]);
-  }
-  const forwarding = ['/bin/sh', '-c', 'echo 1 > /proc/sys/net/ipv4/ip_forward'];
-  await runTool(['ip', '-batch', '-'], { input: `${hub.join('\n')}\n` });
-  await runTool(forwarding);
-  for (const [index, host] of hosts.entries()) {
-    await host.ip(ends[index]!);
-    await host.sh([forwarding, ['/bin/sh', '-c', `echo ${NODES[index]!.name} > /proc/sys/kernel/hostname`]]);
-  }
-  return hosts;
+async function connectNodes(run: RunTools): Promise<Host[]> {
+  await ipInSandbox(['link set lo up', `route add local ${SERVICE_RANGE} dev lo`]);
+  writeFileSync('/proc/sys/net/ipv4/ip_forward', '1');
+  const hosts = await buildNetwork(
+    {
+      hosts: Object.fromEntries(NODES.map(({ name }) => [name, { sysctls: FORWARDING }])),
+      links: NODES.map(({ name, ip, gateway, podNetwork }) => [
+        { device: name, addresses: [`${gateway}/24`], routes: [`${podNetwork}.0/24`] },
+        { host: name, device: 'eth0', addresses: [`${ip}/24`], routes: ['0.0.0.0/0'] },
+      ]),
+    },
+    run,
+  );
+  for (const { name } of NODES)
+    await hosts[name]!.sh([['/bin/sh', '-c', `echo ${name} > /proc/sys/kernel/hostname`]]);
+  return Object.values(hosts);
 }
 
 async function buildMachines(

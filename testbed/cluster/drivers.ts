@@ -6,9 +6,9 @@ import type { SidecarName } from '../../fakes/sidecars/names.js';
 import { GrpcChannel } from '../../harness/grpc/channel.js';
 import { GrpcError } from '../../harness/grpc/status.js';
 import {
+  ControllerCapability,
   CSI_METHODS,
-  type ControllerCapability,
-  type NodeCapability,
+  NodeCapability,
   type Request,
   type Response,
   type Rpc,
@@ -25,6 +25,11 @@ export interface Driver extends Plugin {
   /** With their flags. */
   sidecars: Map<SidecarName | 'other', Flags>;
 }
+
+/** With a resizer to carry it out. */
+export const canExpand = ({ controller = [], node = [], sidecars }: Driver): boolean =>
+  sidecars.has('csi-resizer') &&
+  (controller.includes(ControllerCapability.EXPAND_VOLUME) || node.includes(NodeCapability.EXPAND_VOLUME));
 
 const FOR_NODES = ['csi-node-driver-registrar', 'livenessprobe'];
 

@@ -24,6 +24,7 @@ export type PodSpec = SpecOf<'Pod'>;
 /** A chart's CRDs can be this long. */
 const MOST_TOKENS = 2_000_000;
 const DEEPEST_FOLDER = 8;
+const KUSTOMIZATION = /^kustomization(\.ya?ml)?$/i;
 
 function filesAt(path: string, depth = 0): string[] {
   if (path === '-' || !orUndefined(() => statSync(path))?.isDirectory()) return [path];
@@ -32,10 +33,20 @@ function filesAt(path: string, depth = 0): string[] {
     throw new UsageError(
       `${path} is a Helm chart. Render it: helm template ${path} | kubeproof cluster --manifests -`,
     );
+  for (const name of names.filter((one) => KUSTOMIZATION.test(one))) {
+    const [document] = readDataDocuments(join(path, name), AS_KUBERNETES);
+    const change = Object.keys(document?.value ?? {}).find(
+      (key) => !/^(apiVersion|kind|metadata|resources)$/.test(key),
+    );
+    if (change)
+      throw new UsageError(
+        `${document!.where([change])}: '${change}' changes the manifests. Render them: kubectl kustomize ${path} | kubeproof cluster --manifests -`,
+      );
+  }
   if (depth > DEEPEST_FOLDER)
     throw new UsageError(`${path} is nested deeper than the limit of ${DEEPEST_FOLDER} folders`);
   return names
-    .filter((name) => !name.startsWith('.') && !/^kustomization\./i.test(name))
+    .filter((name) => !name.startsWith('.') && !KUSTOMIZATION.test(name))
     .map((name) => join(path, name))
     .filter((entry) => /\.(ya?ml|json)$/i.test(entry) || orUndefined(() => statSync(entry))?.isDirectory())
     .flatMap((entry) => filesAt(entry, depth + 1));

@@ -11,7 +11,7 @@ import { RuncEngine, type RuncOptions } from '../containers/runc.js';
 import type { RunningContainer } from '../containers/running-container.js';
 import { BASE_CONFIGURATION, flagsFor, merged, pathsIn } from '../kubelet/configuration.js';
 import { SupervisedProcess, type ProcessOwner } from '../process.js';
-import type { ControlPlane } from './control-plane.js';
+import { GO_TUNING, type ControlPlane } from './control-plane.js';
 import { DNS_IP } from './dns.js';
 import { KUBELET_ROOT } from './node-needs.js';
 
@@ -85,6 +85,7 @@ export class ClusterNode {
     await cluster.patchStatus('Node', this.name, { conditions: [] }).catch(ignoring('NotFound'));
     await this.kubelet.launch(this.machine.enter([nodePathOf('kubelet'), ...flags]), {
       env: {
+        ...GO_TUNING,
         NOTIFY_SOCKET: undefined,
         WATCHDOG_USEC: undefined,
         HTTPS_PROXY: undefined,

@@ -34,7 +34,7 @@ export interface Ending {
 }
 
 const LOOK_MS = 20;
-const ROUTINE = /^(Probe|GetPlugin\w+|\w+GetCapabilities|NodeGetVolumeStats|GetCapacity|List\w+)$/;
+const ROUTINE = /^(Probe|GetPlugin\w+|\w+GetCapabilities|NodeGetVolumeStats|List\w+)$/;
 
 export const sidecarIn = ({ config }: RunningContainer): SidecarName | undefined =>
   sidecarOf(lastPartOf(config.imageRef));
@@ -109,7 +109,7 @@ export class Observer {
       action: `${rpc} on ${node.name}`,
       input: isTrouble ? request : undefined,
       outcome: code ? [code, message].filter(Boolean).join(': ') : 'no answer',
-      output: rpc.startsWith('Create') || rpc.includes('Expand') ? response : undefined,
+      output: /^Create|Expand|^GetCapacity/.test(rpc) ? response : undefined,
       durationMs: Math.round(performance.now() - startedAt),
       about: JSON.stringify([rpc, request, response]),
       isTrouble,

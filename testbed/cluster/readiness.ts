@@ -8,10 +8,13 @@ import { flagsForImages, SHELL_IMAGE } from '../containers/image-names.js';
 import type { RunningContainer } from '../containers/running-container.js';
 import type { Deployment } from './deployment.js';
 import { podSpecOf } from './manifests.js';
-import type { Ending } from './observer.js';
+import { sidecarIn, type Ending } from './observer.js';
 import { describeEntry } from './timeline.js';
 
 const EARLY_CRASH_MS = 10_000;
+
+/** It takes so many crashes or refusals in a row to show that trying again does not help. */
+export const TELLING_REPEATS = 3;
 
 export type Pod = ObjectOf<'Pod'>;
 
@@ -21,6 +24,8 @@ export interface Obstacle {
   /** By which the timeline knows it. */
   name: string;
   log: string[];
+  /** For how long its container has crashed again and again. */
+  crashingMs?: number;
 }
 
 const hasCondition = ({ status }: Pod, type: string, value = 'True'): boolean =>
@@ -79,7 +84,9 @@ function obstacleOf(pod: Pod, { nodes, observer }: Deployment): Obstacle | undef
     : (event?.outcome ?? `it is ${status?.phase}`);
   const unready = status?.containerStatuses?.find(({ ready }) => !ready)?.name;
   const log = (ending?.container ?? own.findLast(({ name }) => name === unready))?.log.tail(30) ?? [];
-  return { text: `the pod ${keyOf(metadata)} is not ready: ${why}`, name: metadata.name, log };
+  const crashes = endings.filter(({ container }) => container.name === ending?.container.name);
+  const crashingMs = crashes.length >= TELLING_REPEATS ? crashes.at(-1)!.at - crashes[0]!.at : undefined;
+  return { text: `the pod ${keyOf(metadata)} is not ready: ${why}`, name: metadata.name, log, crashingMs };
 }
 
 /** What keeps the pods from being ready. A replica for which two nodes have no place is no obstacle. */
@@ -177,17 +184,36 @@ export function registrationObstacles(deployment: Deployment): Obstacle[] {
     : [{ text: 'no node has a registered driver', name: 'Register', log: [] }];
 }
 
-/** Gives whether it came up. Each container that starts for the first time renews the deadline. */
-export async function untilReady(deployment: Deployment, { timeoutMs, signal }: Deadline): Promise<boolean> {
+/** Whether all that is not ready has kept crashing for `patienceMs`, or only waits for a registrar that has. */
+function keepsCrashing(deployment: Deployment, patienceMs: number): boolean {
+  const obstacles = podObstacles(deployment);
+  const isRegistrarDown = deployment.observer.endings.some(
+    ({ container }) =>
+      sidecarIn(container) === 'csi-node-driver-registrar' &&
+      obstacles.some(({ name }) => name === container.pod.name),
+  );
+  return (
+    obstacles.length > 0 &&
+    obstacles.every(({ crashingMs = 0 }) => crashingMs >= patienceMs) &&
+    (isRegistrarDown || registrationObstacles(deployment).length === 0)
+  );
+}
+
+/** Each container that starts for the first time renews the deadline. */
+export async function untilReady(
+  deployment: Deployment,
+  { timeoutMs, signal }: Deadline,
+  patienceMs = timeoutMs,
+): Promise<'ready' | 'broken' | 'late'> {
   const start = performance.now();
   const { observer, controlPlane, images } = deployment;
-  const look = (): 'ready' | 'late' | undefined => {
+  const look = (): 'ready' | 'broken' | 'late' | undefined => {
     controlPlane.expectRunning();
     if (podObstacles(deployment).length + registrationObstacles(deployment).length === 0) return 'ready';
-    const isLate = performance.now() > Math.max(start, observer.lastFirstStart) + timeoutMs;
-    return isLate || images.missing.size > 0 ? 'late' : undefined;
+    if (images.missing.size > 0 || keepsCrashing(deployment, patienceMs)) return 'broken';
+    return performance.now() > Math.max(start, observer.lastFirstStart) + timeoutMs ? 'late' : undefined;
   };
-  return (await pollUntil(look, { timeoutMs: 4 * timeoutMs, signal, fastestMs: 100 })) === 'ready';
+  return (await pollUntil(look, { timeoutMs: 4 * timeoutMs, signal, fastestMs: 100 })) ?? 'late';
 }
 
 /** A pod that an operator makes may have an image that no manifest names. */

@@ -13,17 +13,7 @@ import type { Cluster } from './cluster.js';
 import { API_SERVER_PROGRAMS, startControlPlane } from './control-plane.js';
 import { findKubernetes } from './programs.js';
 
-type Served = { name: string; kind: string; namespaced: boolean };
-
 const MERGE = 'application/merge-patch+json';
-
-async function servedIn(cluster: Cluster, apiVersion: string): Promise<Served[]> {
-  const path = pathOf({ apiVersion, plural: '' });
-  const answer = await cluster.call<{ resources: Served[] }>('GET', path).catch((error: unknown) => {
-    if (!(error instanceof ApiError && error.code === 404)) throw error;
-  });
-  return answer?.resources ?? [];
-}
 
 /** Waits until a new definition's resources are served. */
 async function established(cluster: Cluster, { spec }: ApiObject): Promise<void> {
@@ -31,7 +21,7 @@ async function established(cluster: Cluster, { spec }: ApiObject): Promise<void>
   const { group, names, versions } = spec as Spec;
   for (const { name } of versions.filter(({ served }) => served)) {
     const isServed = async (): Promise<boolean> =>
-      (await servedIn(cluster, `${group}/${name}`)).some((one) => one.name === names.plural);
+      (await cluster.served(`${group}/${name}`)).some((one) => one.name === names.plural);
     if (!(await pollUntil(isServed, { timeoutMs: 30_000 })))
       throw new CannotRun(`${names.plural}.${group} was not served within 30 s of its definition`);
   }
@@ -41,7 +31,7 @@ async function established(cluster: Cluster, { spec }: ApiObject): Promise<void>
 async function load(cluster: Cluster, { object, where }: Manifest): Promise<void> {
   const { kind, status, metadata } = object;
   const apiVersion = object.apiVersion ?? NODE_RESOURCES.find((one) => one.kind === kind)?.apiVersion ?? 'v1';
-  const served = await servedIn(cluster, apiVersion);
+  const served = await cluster.served(apiVersion);
   const resource = served.find((one) => one.kind === kind && !one.name.includes('/'));
   if (!resource) throw new UsageError(`${where(['kind'])}: it does not serve '${kind}' of ${apiVersion}`);
   const namespace = resource.namespaced ? metadata.namespace || 'default' : undefined;

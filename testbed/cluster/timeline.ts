@@ -24,8 +24,10 @@ const ROUTINE_LINE = /Error updating node status|the object has been modified/;
 
 export class Timeline {
   #entries: Entry[] = [];
+  #added = 0;
 
   add(entry: Omit<Entry, 'at'> & { at?: number }): void {
+    this.#added++;
     if (this.#entries.push({ at: performance.now(), ...entry }) > KEPT_ENTRIES)
       this.#entries.splice(0, KEPT_ENTRIES / 4);
   }
@@ -45,10 +47,24 @@ export class Timeline {
 
   /** Those since `start` that mention one of the names, or that concern all. */
   about(names: Iterable<string>, start = 0): Entry[] {
-    const wanted = [...names];
-    return this.#entries.filter(
-      ({ at, about }) => at >= start && (about === undefined || wanted.some((name) => about.includes(name))),
-    );
+    return this.follow(new Set(names), start)();
+  }
+
+  /** As `about`, for a wait that asks often: each entry is searched once, unless `names` has grown. */
+  follow(names: ReadonlySet<string>, start: number): () => Entry[] {
+    let [found, searched, wanted] = [[] as Entry[], 0, [...names]];
+    return () => {
+      if (wanted.length !== names.size) [found, searched, wanted] = [[], 0, [...names]];
+      if (searched === this.#added) return found;
+      const fresh = this.#entries
+        .slice(searched - this.#added)
+        .filter(
+          ({ at, about }) =>
+            at >= start && (about === undefined || wanted.some((name) => about.includes(name))),
+        );
+      searched = this.#added;
+      return (found = [...found, ...fresh]);
+    };
   }
 }
 

@@ -18,6 +18,16 @@ export function locateCommand(word: string, program: string): string | undefined
   );
 }
 
+/** Where an image's entry point is an init such as tini, a manifest has no command, and its arguments begin with the program. */
+export function withProgramInArgs(
+  { command, args }: { command: string[]; args: string[] },
+  program: string,
+): { command: string[]; args: string[] } {
+  const [first = '', ...rest] = args;
+  const isProgram = command.length === 0 && /^\.?\//.test(first) && basename(first) === basename(program);
+  return isProgram ? { command: [first], args: rest } : { command, args };
+}
+
 /** The paths by which a script in the command may call the program. `names` are the program's and the image's. */
 export function pathsCalled(words: readonly string[], names: readonly string[]): string[] {
   const scripts = words.filter((_, index) => /^-\w*c$|^--$/.test(words[index - 1] ?? ''));

@@ -3,7 +3,7 @@ import { basename, dirname, join } from 'node:path';
 import type { Container } from '../../fakes/cri/engine.js';
 import { pathWithSystemTools } from '../../harness/process/run-command.js';
 import { isWithin } from '../../harness/sandbox/mount-table.js';
-import { locateCommand, pathsCalled, PROGRAM_FOLDER } from './command.js';
+import { locateCommand, pathsCalled, PROGRAM_FOLDER, withProgramInArgs } from './command.js';
 import { lastPartOf } from './image-names.js';
 import { STAND_IN_FILES, userOf, type Image } from './images.js';
 import { MACHINE_ROOT, nodePathOf, type Machine } from './machine.js';
@@ -21,7 +21,9 @@ export interface ContainerPlan {
 const USUAL_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
 
 export function planContainer(container: Container, image: Image, machine: Machine): ContainerPlan {
-  const { command, args, workingDir, imageRef } = container;
+  const { workingDir, imageRef } = container;
+  const { command, args } =
+    image.kind === 'archive' ? container : withProgramInArgs(container, image.program);
   const { runAsUser, runAsGroup } = container.linux?.securityContext ?? {};
   const own = userOf(image);
   const uid = Number(runAsUser?.value ?? own.uid);
