@@ -4,8 +4,8 @@ import { ControllerCapability, type Response } from '../../harness/protocol/csi.
 import { callerAt, servesController, socketsOf, type Driver } from '../../testbed/cluster/drivers.js';
 import type { Context } from './context.js';
 
-/** A list may show a deleted entry for this long. */
-export const LIST_LAG_MS = 10_000;
+/** For how long a change may take to show, as in a list. */
+export const lagMs = ({ timeoutMs, patienceMs = timeoutMs }: Context): number => Math.min(patienceMs, 10_000);
 
 const MOST_PAGES = 1000;
 

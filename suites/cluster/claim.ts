@@ -26,7 +26,7 @@ export function claimSpec(
 ): ClaimSpec {
   return {
     storageClassName: storageClass.metadata.name,
-    accessModes: ['ReadWriteOnce'],
+    accessModes: context.stated?.accessModes ?? ['ReadWriteOnce'],
     volumeMode: block ? 'Block' : 'Filesystem',
     resources: { requests: { storage: quantityOf(bytes ?? context.volumeBytes) } },
     ...spec,
@@ -52,7 +52,13 @@ export class Claim {
   ): Promise<Claim> {
     if (options.trying) fixture.need(options.trying.what, true, options.trying.capability);
     const { namespace } = fixture;
-    const note = options.dataSource && `from ${options.dataSource.name}`;
+    const { dataSource, storageClassName } = options;
+    const note = [
+      storageClassName && `of the class ${storageClassName}`,
+      dataSource && `from ${dataSource.name}`,
+    ]
+      .filter(Boolean)
+      .join(', ');
     await fixture.create(
       { kind: 'PersistentVolumeClaim', metadata: { name, namespace }, spec: claimSpec(fixture, options) },
       note,
@@ -97,11 +103,7 @@ export class Claim {
 
   /** What the driver has said in refusing to make the volume for good. */
   get refusal(): string | undefined {
-    if (this.volume) return undefined;
-    const events = this.fixture.entries.filter(
-      ({ kind, about }) => kind === 'event' && about?.includes(this.name),
-    );
-    return events.map(({ outcome = '' }) => outcome).find((text) => REFUSAL.test(text));
+    return this.volume ? undefined : this.fixture.findEvent(REFUSAL, this.name);
   }
 
   skipIfRefused(): void {
@@ -116,15 +118,18 @@ export class Claim {
       this.skipIfRefused();
       return this.object?.status?.phase === 'Bound' && this.volume;
     };
-    return this.fixture.until(`the claim ${this.name} to be bound`, look, () => 'that it is Pending');
+    return this.fixture.until(`the claim ${this.name} to be bound`, look, {
+      seen: () => 'that it is Pending',
+      calls: /^CreateVolume/,
+    });
   }
 
   /** Waits until no node has it staged or attached. */
   async released(): Promise<void> {
     await this.fixture.until(
       `the volume of ${this.name} to be unstaged and detached`,
-      () => !this.isAttached || this.fixture.checkTeardown(),
-      () => 'that a node still has it',
+      () => !this.isAttached,
+      { seen: () => 'that a node still has it', ...this.fixture.teardown },
     );
   }
 

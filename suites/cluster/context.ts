@@ -15,6 +15,8 @@ export interface Subject {
   brokenBy?: string;
   /** What a claim for a block volume has to ask for, once a scenario has found out. */
   blockOptions?: Promise<{ block?: boolean; bytes?: number }>;
+  /** The name of its class, or of a copy, that has WaitForFirstConsumer. */
+  waitingClass?: Promise<string>;
 }
 
 /** What all scenarios of a run share. */
@@ -33,8 +35,11 @@ export interface Shared {
   isSizeGiven: boolean;
   manyPods: number;
   timeoutMs: number;
+  /** How long the driver may repeat one wrong answer, unless the user has left that to the deadlines. */
+  patienceMs?: number;
+  isMock: boolean;
   /** The times at which containers end for our sake: the start, and each disruption. */
-  upheavals: { from: number; to: number }[];
+  expectedOutages: { from: number; to: number }[];
   /** For each driver's name, the nodes on which it has been seen registered. */
   driverNodes: Map<string, string[]>;
 }

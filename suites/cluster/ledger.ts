@@ -20,6 +20,12 @@ export interface Volume {
   owner: Owner;
 }
 
+/** By which calls, logs and paths name a volume. A short ID would be found in any text. */
+export const namesOf = ({ name, handle }: Volume): string[] => [
+  name,
+  handle.length < 8 ? `"${handle}"` : handle,
+];
+
 /** A PersistentVolume with this label is a second name for another's volume. */
 export const ALIAS = 'kubeproof.test/alias';
 

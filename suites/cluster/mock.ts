@@ -12,7 +12,7 @@ import type { Mock } from '../../harness/model/suite.js';
 import { nodeCommand } from '../../harness/process/node-script.js';
 import { quoteCommand } from '../../harness/support/shell-words.js';
 import type { Context } from './context.js';
-import { tagOf } from './fixture.js';
+import { LEFTOVERS_TAG, tagOf } from './fixture.js';
 import type { ClusterSettings } from './suite.js';
 
 /** These hit the whole deployment. Those of one line do not get in each other's way. */
@@ -36,11 +36,11 @@ export function mockOf(scenarios: readonly Scenario<Context>[]): Mock<ClusterSet
   const tagsFor = (defect: string): string[] =>
     scenarios
       .filter(({ catches }) => catches.includes(defect))
-      .map(({ id, phase }) => (phase === 'review' ? 'leftovers' : tagOf(id)));
+      .map(({ id, phase }) => (phase === 'review' ? LEFTOVERS_TAG : tagOf(id)));
   return {
     defects,
     together: [Object.keys(defects).filter((name) => !WHOLE.flat().includes(name)), ...WHOLE],
-    defectTimeoutMs: 30_000,
+
     settings(choice, scratch) {
       const [program, manifests, testdriver] = ['mock-driver', 'manifests.json', 'testdriver.json'].map(
         (name) => join(scratch, name),
@@ -65,6 +65,8 @@ export function mockOf(scenarios: readonly Scenario<Context>[]): Mock<ClusterSet
         image: { 'mock-driver': program },
         sharedPath: [BACKEND],
         isMock: true,
+        // A defect never goes away.
+        patience: choice.defects.length > 0 ? 1000 : undefined,
       };
     },
   };

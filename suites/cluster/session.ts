@@ -1,9 +1,9 @@
 import type { ObjectOf } from '../../fakes/api-server/kinds.js';
-import { UsageError } from '../../harness/model/outcomes.js';
+import { CannotRun, UsageError } from '../../harness/model/outcomes.js';
 import type { RunTools, Session } from '../../harness/model/suite.js';
-import { ControllerCapability, NodeCapability } from '../../harness/protocol/csi.js';
+import { ControllerCapability } from '../../harness/protocol/csi.js';
 import { startDeployment, type Deployment } from '../../testbed/cluster/deployment.js';
-import { askDrivers, type Driver } from '../../testbed/cluster/drivers.js';
+import { askDrivers, canExpand, type Driver } from '../../testbed/cluster/drivers.js';
 import { registrations, requireImages, untilReady } from '../../testbed/cluster/readiness.js';
 import type { Context, Shared, Subject } from './context.js';
 import { describeObject, Ledger } from './ledger.js';
@@ -13,9 +13,6 @@ import type { ClusterSettings } from './suite.js';
 const PODS_AT_ONCE = 20;
 /** What a failed scenario has left may never go. */
 const LAST_CHANCE_MS = 10_000;
-
-export const canExpand = ({ controller, node }: Driver): boolean | undefined =>
-  controller?.includes(ControllerCapability.EXPAND_VOLUME) || node?.includes(NodeCapability.EXPAND_VOLUME);
 
 /** The manifests' classes of a driver, or else one with no parameters. */
 async function classesOf(
@@ -34,20 +31,21 @@ async function classesOf(
     metadata: { name: `kubeproof.${driver.name.toLowerCase()}` },
     provisioner: driver.name,
     volumeBindingMode: isNodeLocal ? 'WaitForFirstConsumer' : 'Immediate',
-    allowVolumeExpansion: canExpand(driver) && driver.sidecars.has('csi-resizer'),
+    allowVolumeExpansion: canExpand(driver),
   });
   return [made];
 }
 
 export async function openSession(settings: ClusterSettings, run: RunTools): Promise<Session<Context>> {
-  const { stated } = settings;
+  const { stated, patience: patienceMs, isMock = false } = settings;
   const timeoutMs = Math.max(run.timeoutMs, (run.isDefaultTimeout && stated?.timeoutMs) || 0);
   const deadline = { timeoutMs, signal: run.signal };
   const start = performance.now();
   const deployment = await startDeployment(settings, run);
   const { cluster } = deployment;
   const clusterMs = performance.now() - start;
-  await untilReady(deployment, deadline);
+  if ((await untilReady(deployment, deadline, patienceMs)) === 'late' && isMock)
+    throw new CannotRun("the mock's pods did not become ready in time");
   requireImages(deployment);
   const readyMs = performance.now() - start;
 
@@ -95,7 +93,9 @@ export async function openSession(settings: ClusterSettings, run: RunTools): Pro
     isSizeGiven: settings.volumeSize !== undefined,
     manyPods: settings.pods ?? 10,
     timeoutMs,
-    upheavals: [{ from: 0, to: performance.now() }],
+    patienceMs,
+    isMock,
+    expectedOutages: [{ from: 0, to: performance.now() }],
     driverNodes: new Map(),
   };
   run.describe({
@@ -111,7 +111,8 @@ export async function openSession(settings: ClusterSettings, run: RunTools): Pro
   // With no signal: after Ctrl-C too, the volumes have to leave the backend.
   run.defer(async () => {
     await ledger.awaitQuiet({ timeoutMs });
-    const left = await ledger.settle({ timeoutMs: Math.min(timeoutMs, LAST_CHANCE_MS) });
+    // The mock's backend goes with the cluster.
+    const left = await ledger.settle({ timeoutMs: isMock ? 0 : Math.min(timeoutMs, LAST_CHANCE_MS) });
     const inBackend = left.filter(
       ({ kind }) => kind === 'PersistentVolume' || kind === 'VolumeSnapshotContent',
     );

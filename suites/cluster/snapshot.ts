@@ -81,11 +81,10 @@ export class Snapshot {
       const content = context.ledger.contents.get(status()?.boundVolumeSnapshotContentName ?? '');
       return status()?.readyToUse && content?.status?.readyToUse && content;
     };
-    const content = await fixture.until(
-      `the snapshot ${name} to be ready`,
-      ready,
-      () => status()?.error?.message ?? 'that it is not',
-    );
+    const content = await fixture.until(`the snapshot ${name} to be ready`, ready, {
+      seen: () => status()?.error?.message ?? 'that it is not',
+      calls: /^CreateSnapshot/,
+    });
     fixture.names.add(content.status!.snapshotHandle!);
     return new Snapshot(fixture, name, content, sourceBytes);
   }
@@ -104,6 +103,7 @@ export class Snapshot {
     await fixture.until(
       `the snapshot ${name} to be deleted`,
       () => !fixture.context.ledger.snapshots.has(`${fixture.namespace}/${name}`),
+      { calls: /^DeleteSnapshot/ },
     );
   }
 }

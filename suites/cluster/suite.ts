@@ -1,6 +1,6 @@
 import { Skip, UsageError } from '../../harness/model/outcomes.js';
 import type { Settings, Suite } from '../../harness/model/suite.js';
-import { integer, path, size } from '../../harness/options/spec.js';
+import { duration, integer, path, size } from '../../harness/options/spec.js';
 import {
   deploymentOptions,
   findClusterPrograms,
@@ -18,13 +18,16 @@ const options = {
     200,
   ),
   volumeSize: size('the size of each claim (default: 1Gi)'),
+  patience: duration(
+    'fail once the driver has repeated one refusal or crash for this long (default: --timeout)',
+  ),
 };
 
 export type ClusterSettings = Settings<typeof options> &
   DeploymentSettings & {
     /** What `plan` has read from `testdriver`. */
     stated?: TestDriver;
-    /** On a machine that cannot have a cluster, the mock is skipped, while a user's driver is an error. */
+    /** Where the machine cannot have a cluster, or is too slow for one, that is no fault of the mock's. */
     isMock?: boolean;
   };
 

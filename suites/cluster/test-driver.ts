@@ -9,6 +9,7 @@ import { parseDuration, parseSize } from '../../harness/options/units.js';
 /** Plain JSON. What the file leaves out is found out. */
 export interface TestDriver {
   name: string;
+  /** By their names in lower case. */
   capabilities: Record<string, boolean | undefined>;
   /** With classes that go with the manifests. */
   classFiles: string[];
@@ -18,6 +19,8 @@ export interface TestDriver {
   leastBytes?: number;
   mostBytes?: number;
   mountOptions: string[];
+  /** Of each claim, for a driver that takes no ReadWriteOnce. */
+  accessModes?: string[];
   /** The longest of its timeouts. */
   timeoutMs?: number;
 }
@@ -26,7 +29,7 @@ export interface TestDriver {
 function withLowerKeys(value: unknown): unknown {
   if (Array.isArray(value)) return value.map((item) => withLowerKeys(item));
   if (typeof value !== 'object' || value === null) return value ?? undefined;
-  const isFreeForm = (key: string): boolean => /^(attributes|capabilities|supportedmountoption)$/i.test(key);
+  const isFreeForm = (key: string): boolean => /^(attributes|supportedmountoption)$/i.test(key);
   return Object.fromEntries(
     Object.entries(value).map(([key, item]) => [
       key.toLowerCase(),
@@ -57,6 +60,7 @@ export function readTestDriver(file: string): TestDriver {
       capabilities: z.record(z.string(), z.boolean()).optional(),
       supportedsizerange: z.object({ min: amount, max: amount }).optional(),
       supportedmountoption: z.record(z.string(), z.unknown()).optional(),
+      requiredaccessmodes: z.array(z.string()).optional(),
     }),
   });
   const document = readDataFile(file, { wordsAsBooleans: true });
@@ -83,6 +87,7 @@ export function readTestDriver(file: string): TestDriver {
     inline: first && { attributes: first.attributes, readOnly: first.readonly, shared: first.shared },
     leastBytes: parsed(info.supportedsizerange?.min, parseSize),
     mostBytes: parsed(info.supportedsizerange?.max, parseSize),
+    accessModes: info.requiredaccessmodes?.length ? info.requiredaccessmodes : undefined,
     mountOptions: Object.keys(info.supportedmountoption ?? {}),
     timeoutMs:
       Math.max(0, ...Object.values(timeouts).map((text) => parsed(text, parseDuration)!)) || undefined,

@@ -2,14 +2,17 @@
 import { randomInt } from 'node:crypto';
 import type { ObjectOf, SpecOf } from '../../fakes/api-server/kinds.js';
 import { check, needsOption, Violation } from '../../harness/model/outcomes.js';
+import type { Cost } from '../../harness/model/result.js';
 import { formatDuration } from '../../harness/options/units.js';
 import type { MountEntry } from '../../harness/sandbox/mount-table.js';
 import { TIMED_OUT, within } from '../../harness/support/wait.js';
 import type { ClusterNode } from '../../testbed/cluster/node.js';
+import { isTestContainer } from '../../testbed/cluster/observer.js';
 import { SHELL_IMAGE } from '../../testbed/containers/image-names.js';
 import type { RunningContainer } from '../../testbed/containers/running-container.js';
+import { lagMs } from './backend.js';
 import { Claim, claimSpec } from './claim.js';
-import type { Fixture } from './fixture.js';
+import { MOUNT_REFUSED, type Fixture } from './fixture.js';
 
 type PodSpec = SpecOf<'Pod'>;
 
@@ -36,6 +39,13 @@ export interface Written {
   bytes: number;
   sum: string;
 }
+
+export const NOT_MOUNTED: Cost = {
+  impact: 'data-loss',
+  consequence: "Pods write to the node's own disk in place of the volume, and that data goes with the pod.",
+  advice:
+    "Mount the kubelet's folder at its own path in the node plugin, with mountPropagation: Bidirectional. Answer only when the mount is there.",
+};
 
 const DONE = 'kubeproof-status';
 const SHELL = `trap 'exit 0' TERM; while read -r line; do (eval "$line") </dev/null 2>&1; printf '\\n${DONE} %s\\n' $?; done`;
@@ -161,8 +171,9 @@ export class TestPod {
       const found = node.containers.find(
         ({ pod, name, isRunning }) => pod.uid === this.uid && name === 'main' && isRunning,
       );
-      if (found) this.#node = node;
-      if (found) return found;
+      if (!found) continue;
+      this.#node = node;
+      return found;
     }
     return undefined;
   }
@@ -194,20 +205,73 @@ export class TestPod {
     for (const { source } of this.mounts) if (source instanceof Claim) source.skipIfRefused();
     const isGuess =
       this.mounts.some(({ source }) => source === 'inline') && !this.fixture.context.stated?.inline;
-    const refusal =
-      isGuess &&
-      this.fixture.entries.find(
-        ({ kind, outcome = '' }) => kind === 'event' && /^FailedMount.*rpc error/s.test(outcome),
-      );
+    const refusal = isGuess && this.fixture.findEvent(MOUNT_REFUSED);
     if (refusal)
       throw needsOption(
-        `--testdriver with InlineVolumes, since a volume with no attributes got: ${refusal.outcome!.replace(/.*rpc error: /s, '')}`,
+        `--testdriver with InlineVolumes, since a volume with no attributes got: ${refusal.replace(/.*rpc error: /s, '')}`,
       );
   }
 
+  /** The kubelet would try these for ever, while any other command that fails on the volume ends the scenario. */
+  #checkPreparation(): void {
+    const failed = this.fixture.context.deployment.nodes
+      .flatMap(({ containers }) => containers)
+      .find(
+        ({ pod, name, pid, runc }) => pod.uid === this.uid && name === 'prepare' && pid && runc.exit?.code,
+      );
+    check(
+      !failed,
+      `\`${failed?.config.args[0]}\` to succeed in the pod`,
+      failed?.log.tail(1)[0] ?? 'that it failed',
+    );
+    const event = this.fixture.findEvent(/^Failed.*subPath/, this.uid);
+    check(!event, 'the kubelet to make and mount the subPath', event);
+  }
+
+  /** Whether the runtime has given it the folder that the kubelet made for a volume, with nothing mounted on it. */
+  get hasKubeletsFolder(): boolean {
+    const own = `${this.uid}/volumes/kubernetes.io~csi/`;
+    return this.container?.mounts().some(({ root }) => root.includes(own)) ?? false;
+  }
+
+  /** The driver's container in which one of its volumes is mounted. */
+  get mounter(): RunningContainer | undefined {
+    return this.node.containers.find(
+      (one) => !isTestContainer(one) && one.mounts().some(({ target }) => target.includes(this.uid)),
+    );
+  }
+
+  async mustHaveItsVolumes(): Promise<void> {
+    if (!this.hasKubeletsFolder) return;
+    await this.fixture.poll(() => this.mountsOnNode[0] ?? this.mounter, lagMs(this.fixture.context));
+    const { mounter } = this;
+    const elsewhere = mounter ? `a mount only inside the container ${mounter.label}` : 'no mount';
+    throw new Violation(
+      `the volume of ${this.name} to be mounted on ${this.node.name} when NodePublishVolume answers`,
+      this.mountsOnNode[0] ? 'that it was mounted only after the pod had started' : elsewhere,
+      { cost: NOT_MOUNTED, cause: 'not mounted' },
+    );
+  }
+
+  /** A driver may lose the race with one pod in many, and what such a pod writes says nothing of its volume. */
   async running(): Promise<this> {
-    const look = (): unknown => this.container ?? this.#skipIfRefused();
-    await this.fixture.until(`the pod ${this.name} to start`, look, () => this.#whyNotRunning());
+    await this.started();
+    if (this.mounts.every(({ source }) => source !== 'inline')) await this.mustHaveItsVolumes();
+    return this;
+  }
+
+  /** With no look at its mounts. */
+  async started(): Promise<this> {
+    const look = (): unknown => {
+      if (this.container) return true;
+      this.#skipIfRefused();
+      this.#checkPreparation();
+      return false;
+    };
+    await this.fixture.until(`the pod ${this.name} to start`, look, {
+      seen: () => this.#whyNotRunning(),
+      calls: /^(CreateVolume|ControllerPublish|NodeStage|NodePublish|NodeExpand)/,
+    });
     this.fixture.step(`the pod ${this.name} runs on ${this.node.name}`);
     return this;
   }
@@ -293,8 +357,11 @@ export class TestPod {
     const mounted = (): string | undefined => this.#node && this.mountsOnNode[0]?.target;
     await this.fixture.until(
       `the pod ${this.name} to be gone with its mounts`,
-      () => (!this.object && !this.container && !mounted()) || this.fixture.checkTeardown(),
-      () => (mounted() ? `a mount at ${mounted()}` : 'that it is Terminating'),
+      () => !this.object && !this.container && !mounted(),
+      {
+        seen: () => (mounted() ? `a mount at ${mounted()}` : 'that it is Terminating'),
+        ...this.fixture.teardown,
+      },
     );
   }
 

@@ -5,7 +5,7 @@ import type { Scenario } from '../../../harness/model/scenario.js';
 import { ControllerCapability } from '../../../harness/protocol/csi.js';
 import { allEnded } from '../../../harness/support/pool.js';
 import { cloning } from '../../../testbed/sources.js';
-import { LIST_LAG_MS, listsSnapshot } from '../backend.js';
+import { lagMs, listsSnapshot } from '../backend.js';
 import { Claim, type ClaimOptions } from '../claim.js';
 import type { Context } from '../context.js';
 import type { Fixture } from '../fixture.js';
@@ -22,9 +22,9 @@ const WRONG_COPY: Cost = {
   advice: "Copy all of the source's data before you answer, into storage of the copy's own.",
 };
 
-interface Way {
+interface CopyKind {
   area: string;
-  /** Such as `A clone`. */
+  /** Such as `clone`. */
   copy: string;
   source: Source;
   need(fixture: Fixture): void;
@@ -33,7 +33,7 @@ interface Way {
 
 const restoring = snapshots('Provisioning Volumes from Snapshots');
 
-const WAYS: Way[] = [
+const COPY_KINDS: CopyKind[] = [
   {
     area: 'clone',
     copy: 'clone',
@@ -55,13 +55,10 @@ const WAYS: Way[] = [
   },
 ];
 
-/** With Immediate, a driver may put each copy on another node than the pod's. */
 const onPodsNode = async (fixture: Fixture): Promise<ClaimOptions> =>
-  fixture.nodes.length > 1 && fixture.storageClass.volumeBindingMode === 'Immediate'
-    ? { storageClassName: await fixture.classWith({ volumeBindingMode: 'WaitForFirstConsumer' }) }
-    : {};
+  fixture.nodes.length > 1 ? fixture.nearItsPod() : {};
 
-function scenariosFor({ area, copy, source, need, sourceFor }: Way): Scenario<Context>[] {
+function scenariosFor({ area, copy, source, need, sourceFor }: CopyKind): Scenario<Context>[] {
   const common = { source, ...WRONG_COPY, catches: ['copies-are-empty'] };
   return [
     ...[false, true].map((block) =>
@@ -139,7 +136,7 @@ function scenariosFor({ area, copy, source, need, sourceFor }: Way): Scenario<Co
 }
 
 export const copyScenarios = [
-  ...WAYS.flatMap(scenariosFor),
+  ...COPY_KINDS.flatMap(scenariosFor),
   forEachClass({
     id: 'cluster/snapshot/keeps-its-moment',
     title: 'A snapshot has none of the writes that came after it',
@@ -171,11 +168,10 @@ export const copyScenarios = [
       if (claim.volume?.spec?.persistentVolumeReclaimPolicy !== 'Delete')
         throw notApplicable('the class retains its volumes');
       await claim.delete();
-      const isRefused = (): boolean =>
-        fixture.entries.some(({ outcome }) => /^VolumeFailedDelete.*rpc error/s.test(outcome ?? ''));
+
       await fixture.until(
         'the source to be deleted, or that to be refused',
-        () => !claim.volume || isRefused(),
+        () => !claim.volume || fixture.findEvent(/^VolumeFailedDelete.*rpc error/s),
       );
       await mustFindData(fixture, filled, await Claim.create(fixture, { ...options, ...snapshot.asSource }));
     },
@@ -200,7 +196,7 @@ export const copyScenarios = [
       );
       const isGone = await fixture.poll(
         async () => !(await listsSnapshot(context, driver, status!.snapshotHandle!)),
-        LIST_LAG_MS,
+        lagMs(context),
       );
       check(isGone, `ListSnapshots to lack ${status!.snapshotHandle}`, 'that it is listed');
     },

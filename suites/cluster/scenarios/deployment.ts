@@ -2,8 +2,8 @@ import { check, notAdvertised, notApplicable, Violation } from '../../../harness
 import { scenario, type Scenario } from '../../../harness/model/scenario.js';
 import { ControllerCapability } from '../../../harness/protocol/csi.js';
 import { didYouMean } from '../../../harness/support/nearest.js';
-import type { Driver } from '../../../testbed/cluster/drivers.js';
-import { isTestContainer } from '../../../testbed/cluster/observer.js';
+import { canExpand, type Driver } from '../../../testbed/cluster/drivers.js';
+
 import {
   podObstacles,
   registrationObstacles,
@@ -12,13 +12,14 @@ import {
 } from '../../../testbed/cluster/readiness.js';
 import { stepsOf } from '../../../testbed/cluster/timeline.js';
 import { csiDocs, csiNodeObject, kubernetesDocs } from '../../../testbed/sources.js';
+
 import { Claim } from '../claim.js';
 import type { Context } from '../context.js';
 import type { Fixture } from '../fixture.js';
 import { forAnyVolume, REGISTERS } from '../for-each.js';
-import { canExpand } from '../session.js';
+
 import { persistentVolumes, volumes } from '../sources.js';
-import { TestPod } from '../test-pod.js';
+import { NOT_MOUNTED, TestPod } from '../test-pod.js';
 
 const PODS_START = 'cluster/deployment/pods-start';
 const ATTACH_AGREES = 'cluster/deployment/attach-agrees';
@@ -51,7 +52,7 @@ async function answeringDrivers({ drivers, given }: Context): Promise<Driver[]> 
 
 async function podWithAnyVolume(fixture: Fixture): Promise<TestPod> {
   const source = fixture.subject.storageClass ? await Claim.create(fixture) : 'inline';
-  return TestPod.start(fixture, { mounts: { data: { source } } });
+  return (await TestPod.create(fixture, { mounts: { data: { source } } })).started();
 }
 
 export const deploymentScenarios: Scenario<Context>[] = [
@@ -188,7 +189,7 @@ export const deploymentScenarios: Scenario<Context>[] = [
           [
             classes.some((one) => one.allowVolumeExpansion),
             'allowVolumeExpansion',
-            !(canExpand(driver) && sidecars.has('csi-resizer')) && serves('csi-resizer', EXPAND_VOLUME),
+            !canExpand(driver) && serves('csi-resizer', EXPAND_VOLUME),
           ],
           [
             snapshotClasses.some((one) => one.driver === name),
@@ -235,10 +236,7 @@ export const deploymentScenarios: Scenario<Context>[] = [
     id: 'cluster/deployment/mounts-reach-the-node',
     title: 'What the driver mounts in its container is mounted on the node',
     source: volumes('Mount propagation'),
-    impact: 'data-loss',
-    consequence: "Pods write to the node's own disk in place of the volume, and that data goes with the pod.",
-    advice:
-      "Mount the kubelet's folder at its own path in the node plugin, with mountPropagation: Bidirectional.",
+    ...NOT_MOUNTED,
     about:
       'A link is accepted in place of a mount, and so is an inline volume for which the driver mounts nothing.',
     phase: 'first',
@@ -247,26 +245,9 @@ export const deploymentScenarios: Scenario<Context>[] = [
     catches: ['manifest-lacks-mount-propagation'],
     async run(fixture) {
       const pod = await podWithAnyVolume(fixture);
-      if (pod.mountsOnNode.length > 0) return;
-      const mounter = pod.node.containers.find(
-        (one) => !isTestContainer(one) && one.mounts().some(({ target }) => target.includes(pod.uid)),
-      );
-      const target = pod.container?.config.mounts.find(
-        ({ containerPath }) => containerPath === '/data',
-      )?.hostPath;
-      check(
-        !mounter,
-        `a mount at ${target} on ${pod.node.name}`,
-        `one only inside the container ${mounter?.label}`,
-      );
-      if (!fixture.subject.storageClass)
+      if (!fixture.subject.storageClass && pod.hasKubeletsFolder && !pod.mountsOnNode[0] && !pod.mounter)
         throw notApplicable('the driver mounts nothing for an inline volume');
-      const root = pod.container?.mounts().find((mount) => mount.target === '/data')?.root;
-      check(
-        !root?.includes(pod.uid),
-        `a mount at ${target} on ${pod.node.name}`,
-        'a plain folder of the pod',
-      );
+      await pod.mustHaveItsVolumes();
     },
   }),
   scenario({

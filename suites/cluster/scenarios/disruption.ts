@@ -21,7 +21,7 @@ import { TestPod } from '../test-pod.js';
 import { mustHaveJournal, Writer } from '../writer.js';
 import { needPersistence, otherNodeFor } from './volumes.js';
 
-interface Scene extends Filled {
+interface Workload extends Filled {
   fixture: Fixture;
   node: ClusterNode;
   /** In the phase `destructive`, whose scenarios share one restart of the kubelet. */
@@ -34,7 +34,7 @@ interface Disruption
   sparesThePod?: boolean;
   needsTwoNodes?: boolean;
   /** Gives the node for the next pod, where that is another. */
-  disrupt(scene: Scene): Promise<string | void>;
+  disrupt(workload: Workload): Promise<string | void>;
 }
 
 const OUT_OF_SERVICE = {
@@ -73,7 +73,7 @@ async function endLeasesOf({ cluster }: Fixture, pods: Pod[]): Promise<void> {
 }
 
 async function whileKubeletIsDown(
-  { fixture, node, outage }: Scene,
+  { fixture, node, outage }: Workload,
   change?: () => Promise<void>,
 ): Promise<void> {
   const meanwhile = async (): Promise<void> => {
@@ -96,7 +96,7 @@ async function runDisruption(
   { disrupt, sparesThePod, phase }: Disruption,
   outage?: Outage,
 ): Promise<void> {
-  const { deployment, upheavals, ledger } = fixture.context;
+  const { deployment, expectedOutages, ledger } = fixture.context;
   // So that the disruption hits no clean-up of another scenario.
   const quiet = phase === 'normal' ? undefined : ledger.awaitQuiet(fixture.context);
   const [filled] = await Promise.all([filledVolume(fixture), quiet]);
@@ -106,26 +106,21 @@ async function runDisruption(
   const obstacles = (): string[] =>
     [...podObstacles(deployment), ...registrationObstacles(deployment)].map(({ text }) => text);
   const [podsBefore, obstaclesBefore] = [runningPods(fixture), obstacles().length];
-  const upheaval = { from: performance.now(), to: Infinity };
-  if (phase !== 'normal') upheavals.push(upheaval);
+  const period = { from: performance.now(), to: Infinity };
+  if (phase !== 'normal') expectedOutages.push(period);
   let node: string;
   try {
     node = (await disrupt({ ...filled, fixture, node: pod.node, outage })) ?? pod.node.name;
     const isBack = (): boolean => runningPods(fixture) >= podsBefore && obstacles().length <= obstaclesBefore;
-    await fixture.until(
-      "the driver's pods to be ready again",
-      isBack,
-      () => `that ${obstacles()[0] ?? 'one is missing'}`,
-    );
+    await fixture.until("the driver's pods to be ready again", isBack, {
+      seen: () => `that ${obstacles()[0] ?? 'one is missing'}`,
+    });
   } finally {
-    upheaval.to = performance.now();
+    period.to = performance.now();
   }
   if (sparesThePod) lines = await writer.mustGoOn();
-  // The new claim shows that the controller works too. One that is bound at once may not be for this node.
-  const late = fixture.nodes.length > 1 && {
-    storageClassName: await fixture.classWith({ volumeBindingMode: 'WaitForFirstConsumer' }),
-  };
-  const fresh = await Claim.create(fixture, { ...late });
+  // The new claim shows that the controller works too.
+  const fresh = await Claim.create(fixture, fixture.nodes.length > 1 ? await fixture.nearItsPod() : {});
   if (pod.object) await pod.requestDeletion();
   await pod.gone();
   await claim.released();
@@ -215,10 +210,10 @@ export const disruptionScenarios = [
     advice: TAKE_REPEATS,
     phase: 'destructive',
     sparesThePod: true,
-    async disrupt(scene) {
-      const { fixture, pod } = scene;
+    async disrupt(workload) {
+      const { fixture, pod } = workload;
       const since = performance.now();
-      await whileKubeletIsDown(scene);
+      await whileKubeletIsDown(workload);
       const isRepeated = (): boolean =>
         fixture.entries.some(
           ({ at, action, about }) =>
@@ -235,7 +230,7 @@ export const disruptionScenarios = [
       ...restarts,
       advice: TAKE_REPEATS,
       phase: 'destructive',
-      disrupt: (scene) => whileKubeletIsDown(scene, () => scene.pod.requestDeletion({ force })),
+      disrupt: (workload) => whileKubeletIsDown(workload, () => workload.pod.requestDeletion({ force })),
     }),
   ),
   disruption({
@@ -262,10 +257,10 @@ export const disruptionScenarios = [
     about:
       'As an administrator would, it marks the node out of service and deletes its pods. The node then comes back.',
     needsTwoNodes: true,
-    async disrupt(scene) {
-      const { fixture, node, claim, pod, path, data } = scene;
+    async disrupt(workload) {
+      const { fixture, node, claim, pod, path, data } = workload;
       const { cluster, context } = fixture;
-      const other = otherNodeFor(scene);
+      const other = otherNodeFor(fixture, workload);
       fixture.step(`power ${node.name} off, and mark it out of service`);
       await node.powerOff();
       try {

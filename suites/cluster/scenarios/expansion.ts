@@ -4,11 +4,12 @@ import { check, machineLacks, needsOption, notAdvertised } from '../../../harnes
 import type { Cost } from '../../../harness/model/result.js';
 import { ControllerCapability, Expansion } from '../../../harness/protocol/csi.js';
 import { hasCapability } from '../../../harness/sandbox/mount-table.js';
+import { canExpand } from '../../../testbed/cluster/drivers.js';
 import { kubernetesDocs } from '../../../testbed/sources.js';
 import type { Claim } from '../claim.js';
 import type { Fixture } from '../fixture.js';
 import { forEachClass } from '../for-each.js';
-import { canExpand } from '../session.js';
+
 import { persistentVolumes } from '../sources.js';
 import { blockOptions, filledVolume } from '../steps.js';
 import { TestPod } from '../test-pod.js';
@@ -36,8 +37,8 @@ export async function mustHaveGrown(pod: TestPod, before: number): Promise<void>
 
 async function expand(fixture: Fixture, when: 'online' | 'offline', block = false): Promise<string | void> {
   const { driver, storageClass, cluster } = fixture;
-  const isOffered = canExpand(driver) && driver.sidecars.has('csi-resizer');
-  fixture.need('EXPAND_VOLUME, with a resizer', isOffered, `${when}Expansion`);
+  for (const capability of ['controllerExpansion', `${when}Expansion`])
+    fixture.need('EXPAND_VOLUME, with a resizer', canExpand(driver), capability);
   if (!storageClass.allowVolumeExpansion) throw notAdvertised('allowVolumeExpansion in the class');
   if (when === 'online' && driver.expansion.join() === `${Expansion.OFFLINE}`)
     throw notAdvertised('ONLINE expansion');
@@ -58,11 +59,10 @@ async function expand(fixture: Fixture, when: 'online' | 'offline', block = fals
   fixture.step(`expand the claim ${claim.name} to ${storage}`);
   await cluster.patch('PersistentVolumeClaim', claim.key, { spec: { resources: { requests: { storage } } } });
   const capacity = (): string | undefined => claim.volume?.spec?.capacity?.storage;
-  await fixture.until(
-    `the PersistentVolume to have ${storage}`,
-    () => bytesOf(capacity()) >= bytes,
-    () => `${capacity()}`,
-  );
+  await fixture.until(`the PersistentVolume to have ${storage}`, () => bytesOf(capacity()) >= bytes, {
+    seen: () => `${capacity()}`,
+    calls: /^ControllerExpand/,
+  });
 
   const pod = when === 'online' ? first : await TestPod.create(fixture, { mounts: { data: claim } });
   let nudgedAt = 0;
@@ -79,7 +79,10 @@ async function expand(fixture: Fixture, when: 'online' | 'offline', block = fals
       });
     return claim.bytes >= bytes && pod.container;
   };
-  await fixture.until(`the claim ${claim.name} to have ${storage}`, isDone, () => quantityOf(claim.bytes));
+  await fixture.until(`the claim ${claim.name} to have ${storage}`, isDone, {
+    seen: () => quantityOf(claim.bytes),
+    calls: /^Node(Expand|Stage|Publish)/,
+  });
   await pod.mustHave(path, data, 'what was written before the expansion');
   if (!isSized) return 'the volume has no size of its own in the pod';
   await mustHaveGrown(pod, before);
@@ -99,8 +102,7 @@ async function modify(fixture: Fixture, firstWrongly: boolean): Promise<void> {
     return cluster.patch('PersistentVolumeClaim', claim.key, { spec: { volumeAttributesClassName } });
   };
   const has = (name: string): boolean => claim.object?.status?.currentVolumeAttributesClassName === name;
-  const refusals = (): number =>
-    fixture.entries.filter(({ outcome }) => outcome?.startsWith('VolumeModifyFailed')).length;
+
   if (firstWrongly) {
     const name = fixture.newName();
     await fixture.create({
@@ -110,14 +112,23 @@ async function modify(fixture: Fixture, firstWrongly: boolean): Promise<void> {
       parameters: { 'no-such-attribute': 'x' },
     });
     await ask(name);
-    await fixture.until('the invalid attributes to be answered', () => has(name) || refusals() > 0);
+    await fixture.until(
+      'the invalid attributes to be answered',
+      () => has(name) || fixture.findEvent(/^VolumeModifyFailed/),
+    );
   }
   await ask(valid);
-  await fixture.until(
-    `the claim to have the attributes ${valid}`,
-    () => has(valid),
-    () => JSON.stringify(claim.object?.status?.modifyVolumeStatus ?? 'none'),
-  );
+  const expected = `the claim to have the attributes ${valid}`;
+  const hasValid = (): boolean => {
+    const { status, targetVolumeAttributesClassName: target } =
+      claim.object?.status?.modifyVolumeStatus ?? {};
+    // The resizer does not try these again.
+    check(status !== 'Infeasible' || target !== valid, expected, 'that the driver refuses them as invalid');
+    return has(valid);
+  };
+  await fixture.until(expected, hasValid, {
+    seen: () => `that the change is ${claim.object?.status?.modifyVolumeStatus?.status ?? 'not begun'}`,
+  });
   await pod.mustHave(path, data, 'what was written before the change');
 }
 

@@ -2,15 +2,16 @@
 import { blockedBy, notAdvertised, Violation } from '../../../harness/model/outcomes.js';
 import { scenario, type Scenario, type ScenarioDefinition } from '../../../harness/model/scenario.js';
 import { loopDevicesOnDisks } from '../../../harness/sandbox/loop-devices.js';
+import { isWithin } from '../../../harness/sandbox/mount-table.js';
 import { pollUntil } from '../../../harness/support/wait.js';
 import { sidecarIn } from '../../../testbed/cluster/observer.js';
 import { stepsOf } from '../../../testbed/cluster/timeline.js';
 import { csiSpec, kubernetesDocs } from '../../../testbed/sources.js';
-import { LIST_LAG_MS, listVolumes } from '../backend.js';
+import { lagMs, listVolumes } from '../backend.js';
 import type { Context } from '../context.js';
-import { Fixture } from '../fixture.js';
+import { Fixture, LEFTOVERS_TAG } from '../fixture.js';
 import { REGISTERS } from '../for-each.js';
-import { describeObject, type Ledger, type Volume } from '../ledger.js';
+import { describeObject, namesOf, type Ledger, type Volume } from '../ledger.js';
 import { persistentVolumes } from '../sources.js';
 import { podWithClaim } from '../steps.js';
 import { TestPod } from '../test-pod.js';
@@ -29,7 +30,7 @@ async function useOnce(context: Context): Promise<void> {
     all.find((one) => one.brokenBy && one.driver === subject?.driver)?.brokenBy ?? all[0]?.brokenBy;
   if (!subject || (brokenBy && !subject.storageClass))
     throw brokenBy ? blockedBy(brokenBy) : notAdvertised('a way to get a volume');
-  const fixture = new Fixture(context, subject, 'leftovers');
+  const fixture = new Fixture(context, subject, LEFTOVERS_TAG);
   try {
     await (subject.storageClass
       ? podWithClaim(fixture)
@@ -58,8 +59,6 @@ function deletedVolumes({ ledger, deployment }: Context): Volume[] {
   );
   return all.filter(({ handle }) => !kept.some((volume) => volume.handle === handle));
 }
-
-const namesOf = ({ name, handle }: Volume): string[] => (handle.length < 8 ? [name] : [name, handle]);
 
 const objectsLeft = ({ ledger }: Context, ...kinds: string[]): string[] =>
   ledger
@@ -91,7 +90,7 @@ const nothingLeft = ({ what, find, ...definition }: Leftover): Scenario<Context>
       await afterAll(context);
       let left: string[] = [];
       const polling = {
-        timeoutMs: Math.min(context.timeoutMs, LIST_LAG_MS),
+        timeoutMs: lagMs(context),
         signal: context.signal,
         fastestMs: 250,
         slowestMs: 1000,
@@ -135,7 +134,7 @@ export const leftoverScenarios: Scenario<Context>[] = [
           // What a driver keeps in its backend is for the list of volumes to show.
           .filter(
             ({ target }) =>
-              !Object.keys(machine.layout.sharedFolders).some((folder) => target.startsWith(folder)),
+              !Object.keys(machine.layout.sharedFolders).some((folder) => isWithin(folder, target)),
           )
           .filter(({ target, root, source }) =>
             names.some((one) => `${target} ${root} ${source}`.includes(one)),
@@ -210,11 +209,11 @@ export const leftoverScenarios: Scenario<Context>[] = [
     catches: ['crashes-after-unpublishing'],
     async run(context) {
       await afterAll(context);
-      const { deployment, upheavals } = context;
+      const { deployment, expectedOutages } = context;
       const [crash, ...others] = deployment.observer.endings.filter(
         ({ at, isUnexpected, container }) =>
           isUnexpected &&
-          !upheavals.some(({ from, to }) => at >= from && at <= to) &&
+          !expectedOutages.some(({ from, to }) => at >= from && at <= to) &&
           !(sidecarIn(container) && container.log.tail().some((line) => FOLLOWS_ANOTHER.test(line))),
       );
       if (!crash) return;

@@ -1,10 +1,10 @@
 import type { ObjectOf } from '../../../fakes/api-server/kinds.js';
-import { check, notAdvertised, notApplicable, Violation } from '../../../harness/model/outcomes.js';
+import { check, notAdvertised, notApplicable } from '../../../harness/model/outcomes.js';
 import type { Cost } from '../../../harness/model/result.js';
 import { allEnded } from '../../../harness/support/pool.js';
 import { csiSpec } from '../../../testbed/sources.js';
 import { Claim } from '../claim.js';
-import type { Fixture } from '../fixture.js';
+import { MOUNT_REFUSED, type Fixture } from '../fixture.js';
 import { forEachClass } from '../for-each.js';
 import { ALIAS } from '../ledger.js';
 import { persistentVolumes, storageClasses } from '../sources.js';
@@ -35,11 +35,10 @@ export async function setReclaimPolicy(
 
 export async function mustBeDeleted(fixture: Fixture, { metadata: { name } }: Volume): Promise<void> {
   const left = (): Volume | undefined => fixture.objects.PersistentVolume.get(name);
-  await fixture.until(
-    `the PersistentVolume ${name} to be deleted`,
-    () => !left(),
-    () => `that it is ${left()?.status?.phase}`,
-  );
+  await fixture.until(`the PersistentVolume ${name} to be deleted`, () => !left(), {
+    seen: () => `that it is ${left()?.status?.phase}`,
+    calls: /^(DeleteVolume|NodeUnstage|ControllerUnpublish)/,
+  });
 }
 
 /** A PersistentVolume that an administrator writes for a volume that exists, and its claim. */
@@ -129,10 +128,9 @@ export const provisioningScenarios = [
     advice: 'Guard what concurrent calls share, and give each name a volume of its own.',
     catches: ['volumes-share-a-folder'],
     async run(fixture) {
-      // Volumes that are bound at once may each be on another node.
-      const storageClassName = await fixture.classWith({ volumeBindingMode: 'WaitForFirstConsumer' });
+      const options = await fixture.nearItsPod();
       const paths = ['a', 'b', 'c', 'd'];
-      const claims = await allEnded(paths.map(() => Claim.create(fixture, { storageClassName })));
+      const claims = await allEnded(paths.map(() => Claim.create(fixture, options)));
       const pod = await TestPod.start(fixture, {
         mounts: Object.fromEntries(paths.map((path, index) => [path, claims[index]!])),
       });
@@ -152,10 +150,7 @@ export const provisioningScenarios = [
     about: "`--pods` says how many. It takes no more than the driver's limit for one node.",
     catches: ['volumes-share-a-folder'],
     async run(fixture) {
-      const { CSINode } = fixture.objects;
-      const limitOf = (node: string): number =>
-        CSINode.get(node)?.spec.drivers.find(({ name }) => name === fixture.driver.name)?.allocatable
-          ?.count ?? Infinity;
+      const limitOf = (node: string): number => fixture.registrationOn(node)?.allocatable?.count ?? Infinity;
       const length = Math.min(fixture.context.manyPods, ...fixture.nodes.map(limitOf));
       const create = async (): Promise<TestPod> =>
         TestPod.create(fixture, { mounts: { data: await Claim.create(fixture) } });
@@ -178,9 +173,9 @@ export const provisioningScenarios = [
     advice: 'Make the volume in the first of the preferred topologies, and report that one.',
     catches: ['volumes-are-in-another-zone'],
     async run(fixture) {
-      const storageClassName = await fixture.classWith({ volumeBindingMode: 'WaitForFirstConsumer' });
+      const options = await fixture.nearItsPod();
       for (const node of fixture.nodes) {
-        const claim = await Claim.create(fixture, { storageClassName });
+        const claim = await Claim.create(fixture, options);
         const pod = await TestPod.create(fixture, { mounts: { data: claim }, node });
         await claim.bound();
         check(
@@ -208,9 +203,7 @@ export const provisioningScenarios = [
         storageClassName: await fixture.classWith({ mountOptions }),
       });
       const pod = await TestPod.create(fixture, { mounts: { data: claim } });
-      const isRefused = (): unknown =>
-        claim.refusal ??
-        fixture.entries.find(({ outcome }) => /^FailedMount.*rpc error/s.test(outcome ?? ''));
+      const isRefused = (): unknown => claim.refusal ?? fixture.findEvent(MOUNT_REFUSED);
       await fixture.poll(() => pod.container ?? isRefused());
       if (!pod.container && isRefused() && !fixture.context.stated?.mountOptions.includes('noatime'))
         throw notApplicable(`the driver refuses the option noatime: ${fixture.trouble}`);
@@ -219,8 +212,11 @@ export const provisioningScenarios = [
       const missing = mountOptions.filter(
         (option) => VISIBLE_OPTIONS.includes(option) && !options.includes(option),
       );
-      if (missing.length > 0)
-        throw new Violation(`the mount at /data to have ${missing.join(', ')}`, [...new Set(options)].join());
+      check(
+        missing.length === 0,
+        `the mount at /data to have ${missing.join(', ')}`,
+        [...new Set(options)].join(),
+      );
     },
   }),
 ];

@@ -1,3 +1,4 @@
+import { fieldOf } from '../../../fakes/api-server/objects.js';
 import { bytesOf } from '../../../fakes/sidecars/quantity.js';
 import { check, notApplicable } from '../../../harness/model/outcomes.js';
 import type { Cost } from '../../../harness/model/result.js';
@@ -20,9 +21,8 @@ const MOST_VOLUMES_TRIED = 32;
 /** The driver's topology of its last node. */
 function topologyOf(fixture: Fixture): { node: string; segments: [key: string, value: string][] } {
   const node = fixture.nodes.at(-1)!;
-  const { CSINode, Node } = fixture.objects;
-  const keys =
-    CSINode.get(node)?.spec.drivers.find(({ name }) => name === fixture.driver.name)?.topologyKeys ?? [];
+  const { Node } = fixture.objects;
+  const keys = fixture.registrationOn(node)?.topologyKeys ?? [];
   fixture.need('topology', keys.length > 0, 'topology');
   return { node, segments: keys.map((key) => [key, Node.get(node)!.metadata.labels![key]!]) };
 }
@@ -44,6 +44,20 @@ async function claimWithin(
 
 const affinityOf = ({ volume }: Claim): string =>
   `the affinity ${JSON.stringify(volume?.spec?.nodeAffinity?.required)}`;
+
+/** Whether GetCapacity has answered, and for longer than our patience never with room for a claim. */
+function reportsNoRoom({
+  entries,
+  context: { volumeBytes, timeoutMs, patienceMs = timeoutMs },
+}: Fixture): boolean {
+  const answers = entries.filter(({ action, isTrouble }) => action.startsWith('GetCapacity') && !isTrouble);
+  const roomIn = (reply: unknown): number =>
+    Number(fieldOf(reply, 'maximum_volume_size') ?? fieldOf(reply, 'available_capacity') ?? 0);
+  return (
+    performance.now() - (answers[0]?.at ?? Infinity) >= patienceMs &&
+    answers.every(({ output }) => roomIn(output) < volumeBytes)
+  );
+}
 
 export const schedulingScenarios = [
   forEachClass({
@@ -77,11 +91,10 @@ export const schedulingScenarios = [
         segments.map(([key]) => [key, 'nowhere']),
         'Immediate',
       );
-      const hasFailed = (): boolean =>
-        fixture.entries.some(({ outcome }) => outcome?.startsWith('ProvisioningFailed'));
+
       await fixture.until(
         `the claim ${claim.name} to be bound or refused`,
-        () => claim.volume ?? hasFailed(),
+        () => claim.volume ?? fixture.findEvent(/^ProvisioningFailed/),
       );
       const affinity = claim.volume?.spec?.nodeAffinity;
       check(
@@ -108,11 +121,15 @@ export const schedulingScenarios = [
         [...objects.values()]
           .filter(({ storageClassName }) => storageClassName === name)
           .map((one) => one.maximumVolumeSize ?? one.capacity ?? '0');
-      await fixture.until(
-        'a CSIStorageCapacity with room for a claim',
-        () => sizes().some((size) => bytesOf(size) >= fixture.context.volumeBytes),
-        () => sizes().join(', ') || 'none',
-      );
+      const expected = 'a CSIStorageCapacity with room for a claim';
+      const isPublished = (): boolean => {
+        check(!reportsNoRoom(fixture), expected, 'that GetCapacity reports less than one claim asks for');
+        return sizes().some((size) => bytesOf(size) >= fixture.context.volumeBytes);
+      };
+      await fixture.until(expected, isPublished, {
+        seen: () => sizes().join(', ') || 'none',
+        calls: /^GetCapacity/,
+      });
     },
   }),
   forEachClass({
@@ -127,18 +144,16 @@ export const schedulingScenarios = [
     catches: ['attaches-less-than-its-limit'],
     async run(fixture) {
       const [node] = fixture.nodes as [string];
-      const { CSINode, VolumeAttachment } = fixture.objects;
-      const limit =
-        CSINode.get(node)?.spec.drivers.find(({ name }) => name === fixture.driver.name)?.allocatable
-          ?.count ?? 0;
+      const { VolumeAttachment } = fixture.objects;
+      const limit = fixture.registrationOn(node)?.allocatable?.count ?? 0;
       fixture.need('a limit of volumes', limit > 0, 'volumeLimits');
       if (limit > MOST_VOLUMES_TRIED)
         throw notApplicable(`the limit of ${limit} is more than the ${MOST_VOLUMES_TRIED} that are tried`);
       await fixture.context.ledger.awaitQuiet(fixture.context);
       const free = limit - [...VolumeAttachment.values()].filter(({ spec }) => spec.nodeName === node).length;
-      const storageClassName = await fixture.classWith({ volumeBindingMode: 'WaitForFirstConsumer' });
+      const options = await fixture.nearItsPod();
       const [extra, ...claims] = await allEnded(
-        Array.from({ length: free + 1 }, () => Claim.create(fixture, { storageClassName })),
+        Array.from({ length: free + 1 }, () => Claim.create(fixture, options)),
       );
       const pod = await TestPod.create(fixture, {
         mounts: Object.fromEntries(claims.map((claim, index) => [`volume-${index}`, claim])),

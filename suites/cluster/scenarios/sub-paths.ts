@@ -98,13 +98,10 @@ export const subPathScenarios = [
         fixture,
         await optionsFor(fixture, 'ln -s /etc /data/part || touch /data/part'),
       );
-      const isRefused = (): boolean =>
-        fixture.entries.some(
-          ({ kind, outcome }) => kind === 'event' && /^Failed.*subPath/.test(outcome ?? ''),
-        );
+
       await fixture.until(
         `the pod ${pod.name} to start or to be refused`,
-        () => pod.container ?? isRefused(),
+        () => pod.container ?? fixture.findEvent(/^Failed.*subPath/),
       );
       if (pod.container)
         check(

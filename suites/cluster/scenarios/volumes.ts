@@ -34,7 +34,7 @@ const SHARES_DATA: Cost = {
   advice: 'Give each volume storage of its own, and empty storage before it is used again.',
 };
 
-const STUCK: Cost = {
+const NOT_RELEASED: Cost = {
   impact: 'outage',
   consequence: 'The pod stays Terminating, or its volume stays on the node, so its successor cannot start.',
   advice: 'Unmount, unstage and detach when asked to, and answer OK where that is done already.',
@@ -48,14 +48,11 @@ export function needPersistence(fixture: Fixture): void {
 }
 
 /** Another node than the pod's on which its volume can be used. */
-export function otherNodeFor({ claim, pod }: Pick<Filled, 'claim' | 'pod'>): string {
+export function otherNodeFor(fixture: Fixture, { claim, pod }: Filled): string {
+  if (fixture.stated('singleNodeVolume')) throw notApplicable('testdriver.yaml states singleNodeVolume');
   const other = claim.nodes.find((name) => name !== pod.node.name);
   if (!other) throw notApplicable(`the volume can be used only on ${pod.node.name}`);
   return other;
-}
-
-async function mustShare(filled: Filled, second: TestPod): Promise<void> {
-  await filled.pod.mustHave('/data/second', await second.write('/data/second'), `what ${second.name} wrote`);
 }
 
 export const volumeScenarios = [
@@ -150,7 +147,7 @@ export const volumeScenarios = [
     async run(fixture) {
       needPersistence(fixture);
       const filled = await filledVolume(fixture);
-      const other = otherNodeFor(filled);
+      const other = otherNodeFor(fixture, filled);
       await filled.pod.delete();
       await mustFindData(fixture, filled, filled.claim, other);
     },
@@ -173,7 +170,7 @@ export const volumeScenarios = [
     id: 'cluster/volumes/is-released',
     title: 'A deleted pod goes, and its volume is unmounted, unstaged and detached',
     source: persistentVolumes('Using'),
-    ...STUCK,
+    ...NOT_RELEASED,
     catches: ['never-unpublishes'],
     async run(fixture) {
       await restingVolume(fixture);
@@ -183,7 +180,7 @@ export const volumeScenarios = [
     id: 'cluster/volumes/unmounted-behind-its-back',
     title: 'A pod whose volume someone has unmounted can still be deleted',
     source: csiSpec('NodeUnpublishVolume'),
-    ...STUCK,
+    ...NOT_RELEASED,
     catches: ['unpublish-needs-the-mount'],
     async run(fixture) {
       const { claim, pod } = await podWithClaim(fixture);
@@ -207,7 +204,11 @@ export const volumeScenarios = [
       fixture.need('several pods', true, 'multipods');
       const filled = await filledVolume(fixture);
       const second = await mustFindData(fixture, filled);
-      await mustShare(filled, second);
+      await filled.pod.mustHave(
+        '/data/second',
+        await second.write('/data/second'),
+        `what ${second.name} wrote`,
+      );
       await filled.pod.delete();
       await second.mustHave(filled.path, filled.data, 'its data after the first pod has gone');
     },
@@ -223,7 +224,7 @@ export const volumeScenarios = [
     async run(fixture) {
       const trying = { what: 'ReadWriteMany', capability: 'RWX' };
       const filled = await filledVolume(fixture, { accessModes: ['ReadWriteMany'], trying });
-      const second = await mustFindData(fixture, filled, filled.claim, otherNodeFor(filled));
+      const second = await mustFindData(fixture, filled, filled.claim, otherNodeFor(fixture, filled));
       const data = await second.write('/data/second');
       // A network file system may show a new file late.
       await fixture.poll(
@@ -279,11 +280,10 @@ export const volumeScenarios = [
       const wrong = await TestPod.create(fixture, {
         mounts: { data: { source: filled.claim, inWrongMode: true } },
       });
-      const isRefused = (): boolean =>
-        fixture.entries.some(
-          ({ about, outcome }) => about?.includes(wrong.uid) && outcome?.startsWith('FailedMount'),
-        );
-      await fixture.until(`the pod ${wrong.name} to be refused its volume`, isRefused);
+
+      await fixture.until(`the pod ${wrong.name} to be refused its volume`, () =>
+        fixture.findEvent(/^FailedMount/, wrong.uid),
+      );
       await wrong.delete();
       await mustFindData(fixture, filled);
     },

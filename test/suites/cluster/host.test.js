@@ -4,7 +4,8 @@ import { once } from 'node:events';
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { test } from 'node:test';
+import { describe, test } from 'node:test';
+import { setTimeout as pause } from 'node:timers/promises';
 import {
   attachedLoopDevices,
   loopDevicesOn,
@@ -46,126 +47,6 @@ async function assertUnchanged(host) {
   );
 }
 
-test(
-  'pods reach a Service and a forwarded port, and change no file of the machine',
-  needsCluster,
-  async (t) => {
-    const host = watchHost(t);
-    const folder = scratch(t, { file: 'as it was' });
-    const asked = [];
-    const backend = createServer((request, response) => response.end(asked.push(request.url) && 'ok')).listen(
-      0,
-      '127.0.0.1',
-    );
-    t.after(() => backend.close());
-    await once(backend, 'listening');
-    const { port } = backend.address();
-    const node = (script) => `${process.execPath} -e '${script}'`;
-    const change = ['', '/host', '/proc/1/root']
-      .map((root) => `echo changed > ${root}${folder}/file`)
-      .join('; ');
-    const ask = node(
-      `fetch("http://web.default").then((r) => r.text()).then((text) => fetch("http://backend:${port}/" + text))`,
-    );
-    const more = [
-      pod('web', {
-        containers: [
-          container(
-            'c',
-            `exec ${node('process.on("SIGTERM", process.exit); http.createServer((_, r) => r.end("from-web")).listen(8080)')}`,
-          ),
-        ],
-      }),
-      {
-        apiVersion: 'v1',
-        kind: 'Service',
-        metadata: { name: 'web' },
-        spec: { selector: { app: 'web' }, ports: [{ port: 80, targetPort: 8080 }] },
-      },
-      pod('setup', {
-        hostPID: true,
-        restartPolicy: 'OnFailure',
-        volumes: [{ name: 'root', hostPath: { path: '/' } }],
-        initContainers: [
-          container('change', change, {
-            securityContext: { privileged: true },
-            volumeMounts: [{ name: 'root', mountPath: '/host' }],
-          }),
-        ],
-        containers: [container('ask', ask, { readinessProbe: { exec: { command: ['false'] } } })],
-      }),
-      { apiVersion: 'monitoring.coreos.com/v1', kind: 'ServiceMonitor', metadata: { name: 'metrics' } },
-    ];
-    const flags = [
-      '--image=tools=/bin/sh',
-      `--forward=backend=127.0.0.1:${port}`,
-      '--only=cluster/deployment/pods-start,cluster/block/keeps-data',
-    ];
-    const run = await reportOf(['cluster', ...(await mockAsUsersDriver(t, { more })), ...flags], host);
-    assert.deepEqual([run.code, run.ids('pass').length], [0, 2], run.stdout);
-    assert.deepEqual(asked, ['/from-web']);
-    assert.equal(readFileSync(join(folder, 'file'), 'utf8'), 'as it was');
-    const parts = Object.fromEntries(run.report.target.tables[0].rows);
-    assert.match(parts['mock-driver:1'], /^real: /);
-    assert.match(parts['csi-attacher:latest'], /stand-in/);
-    assert.match(parts['ServiceMonitor metrics'], /^left out/);
-    await assertUnchanged(host);
-  },
-);
-
-test(
-  'a failure names its class, and has its events and calls on one timeline, with no secret',
-  needsCluster,
-  async (t) => {
-    const host = watchHost(t);
-    const more = [
-      {
-        apiVersion: 'storage.k8s.io/v1',
-        kind: 'StorageClass',
-        metadata: { name: 'keyless' },
-        provisioner: 'mock.kubeproof.test',
-      },
-    ];
-    const flags = [
-      '--timeout=20s',
-      '--only=cluster/deployment/pod-gets-a-volume,cluster/volumes/has-its-size',
-    ];
-    const run = await reportOf(['cluster', ...(await mockAsUsersDriver(t, { more })), ...flags], host);
-    const { status, message, steps, impact } = run.result('cluster/deployment/pod-gets-a-volume');
-    assert.deepEqual([run.code, status, impact], [1, 'fail', 'outage']);
-    assert.match(
-      message,
-      /^With the class keyless: .* has no volume, after CreateVolume on node-.: UNAUTHENTICATED/,
-    );
-    const actions = steps.map(({ action }) => action).join('\n');
-    for (const action of [
-      /^create Pod/m,
-      /^CreateVolume .*times/m,
-      /^event of PersistentVolumeClaim/m,
-      /^log of .*csi-provisioner/m,
-    ])
-      assert.match(actions, action);
-    assert.match(
-      run.result('cluster/volumes/has-its-size').message,
-      /class keyless: blocked .*class mock: passed/,
-    );
-    assert.doesNotMatch(run.stdout, /mock-token/);
-    await assertUnchanged(host);
-  },
-);
-
-test('a manifest that the API server refuses is named with its line', needsCluster, async (t) => {
-  const text =
-    'apiVersion: v1\nkind: Service\nmetadata: {name: web}\nspec:\n  ports:\n    - port: 80\n      targetPot: 8080\n';
-  const file = join(scratch(t, { 'service.yaml': text }), 'service.yaml');
-  const { code, stdout } = await kubeproof(['cluster', ...(await mockAsUsersDriver(t)), '--manifests', file]);
-  assert.equal(code, 2);
-  assert.match(
-    stdout.replace(/\s+/g, ' '),
-    /service.yaml:7: the API server refuses the Service web: .*unknown field/,
-  );
-});
-
 /** Starts a run whose block volume stays published, and gives the loop devices of the driver and the kubelet. */
 async function startStuckRun(t) {
   const host = watchHost(t);
@@ -187,31 +68,152 @@ async function startStuckRun(t) {
   return { host, left, ...run };
 }
 
-test('after Ctrl-C, and a second one that gives up on a stuck volume', needsCluster, async (t) => {
-  const { host, left, child, ended } = await startStuckRun(t);
-  const again = setInterval(() => child.kill('SIGINT'), 1000);
-  const { code } = await ended.finally(() => clearInterval(again));
-  assert.equal(code, 130);
-  await assertUnchanged(host);
-  assert.deepEqual(left(), []);
-});
+// Each has a cluster of its own, which mostly waits.
+describe('a run', { concurrency: 2 }, () => {
+  test(
+    'pods reach a Service and a forwarded port but change no file, and a failure has its class and its timeline',
+    needsCluster,
+    async (t) => {
+      const host = watchHost(t);
+      const folder = scratch(t, { file: 'as it was' });
+      const asked = [];
+      const backend = createServer((request, response) =>
+        response.end(asked.push(request.url) && 'ok'),
+      ).listen(0, '127.0.0.1');
+      t.after(() => backend.close());
+      await once(backend, 'listening');
+      const { port } = backend.address();
+      const node = (script) => `${process.execPath} -e '${script}'`;
+      const change = ['', '/host', '/proc/1/root']
+        .map((root) => `echo changed > ${root}${folder}/file`)
+        .join('; ');
+      const ask = node(
+        `fetch("http://web.default").then((r) => r.text()).then((text) => fetch("http://backend:${port}/" + text))`,
+      );
+      const more = [
+        pod('web', {
+          containers: [
+            container(
+              'c',
+              `exec ${node('process.on("SIGTERM", process.exit); http.createServer((_, r) => r.end("from-web")).listen(8080)')}`,
+            ),
+          ],
+        }),
+        {
+          apiVersion: 'v1',
+          kind: 'Service',
+          metadata: { name: 'web' },
+          spec: { selector: { app: 'web' }, ports: [{ port: 80, targetPort: 8080 }] },
+        },
+        pod('setup', {
+          hostPID: true,
+          restartPolicy: 'OnFailure',
+          volumes: [{ name: 'root', hostPath: { path: '/' } }],
+          initContainers: [
+            container('change', change, {
+              securityContext: { privileged: true },
+              volumeMounts: [{ name: 'root', mountPath: '/host' }],
+            }),
+          ],
+          containers: [
+            container('ask', `until ${ask}; do sleep 0.2; done`, {
+              readinessProbe: { exec: { command: ['false'] } },
+            }),
+          ],
+        }),
+        { apiVersion: 'monitoring.coreos.com/v1', kind: 'ServiceMonitor', metadata: { name: 'metrics' } },
+        {
+          apiVersion: 'storage.k8s.io/v1',
+          kind: 'StorageClass',
+          metadata: { name: 'keyless' },
+          provisioner: 'mock.kubeproof.test',
+        },
+      ];
+      const flags = [
+        '--image=tools=/bin/sh',
+        `--forward=backend=127.0.0.1:${port}`,
+        '--patience=1s',
+        '--only=cluster/deployment/pods-start,cluster/deployment/pod-gets-a-volume,cluster/volumes/has-its-size',
+      ];
+      const run = await reportOf(['cluster', ...(await mockAsUsersDriver(t, { more })), ...flags], host);
+      assert.deepEqual([run.code, run.ids('pass').length], [1, 2], run.stdout);
+      assert.deepEqual(asked, ['/from-web']);
+      assert.equal(readFileSync(join(folder, 'file'), 'utf8'), 'as it was');
+      const parts = Object.fromEntries(run.report.target.tables[0].rows);
+      assert.match(parts['mock-driver:1'], /^real: /);
+      assert.match(parts['csi-attacher:latest'], /stand-in/);
+      assert.match(parts['ServiceMonitor metrics'], /^left out/);
 
-test('after kill -9', needsCluster, async (t) => {
-  const { host, left, child } = await startStuckRun(t);
-  child.kill('SIGKILL');
-  await pollUntil(() => readdirSync(host.folder).length === 0, PATIENT);
-  await assertUnchanged(host);
-  assert.deepEqual(left(), []);
-});
+      const { status, message, steps, impact } = run.result('cluster/deployment/pod-gets-a-volume');
+      assert.deepEqual([status, impact], ['fail', 'outage']);
+      assert.match(
+        message,
+        /^With the class keyless: .* has no volume, since the driver keeps refusing CreateVolume on node-.: UNAUTHENTICATED/,
+      );
+      const actions = steps.map(({ action }) => action).join('\n');
+      for (const action of [
+        /^create Pod/m,
+        /^CreateVolume .*times/m,
+        /^event of PersistentVolumeClaim/m,
+        /^log of .*csi-provisioner/m,
+      ])
+        assert.match(actions, action);
+      assert.match(
+        run.result('cluster/volumes/has-its-size').message,
+        /class keyless: blocked .*class mock: passed/,
+      );
+      assert.doesNotMatch(run.stdout, /mock-token/);
+      await assertUnchanged(host);
+    },
+  );
 
-test(
-  'the CSI suite runs on a driver as its manifests start it, with the Secret of its class',
-  needsCluster,
-  async (t) => {
-    const host = watchHost(t);
-    const only = 'csi/publish/mounts,csi/publish/read-only-refuses-writes,csi/unpublish/unmounts';
-    const run = await reportOf(['csi', ...(await mockAsUsersDriver(t)), '--only', only], host);
-    assert.deepEqual([run.code, run.ids('pass').length], [0, 3], run.stdout.slice(0, 5000));
+  test('a manifest that the API server refuses is named with its line', needsCluster, async (t) => {
+    const text =
+      'apiVersion: v1\nkind: Service\nmetadata: {name: web}\nspec:\n  ports:\n    - port: 80\n      targetPot: 8080\n';
+    const file = join(scratch(t, { 'service.yaml': text }), 'service.yaml');
+    const { code, stdout } = await kubeproof([
+      'cluster',
+      ...(await mockAsUsersDriver(t)),
+      '--manifests',
+      file,
+    ]);
+    assert.equal(code, 2);
+    assert.match(
+      stdout.replace(/\s+/g, ' '),
+      /service.yaml:7: the API server refuses the Service web: .*unknown field/,
+    );
+  });
+
+  test('after Ctrl-C, and a second one that gives up on a stuck volume', needsCluster, async (t) => {
+    const { host, left, child, output, ended } = await startStuckRun(t);
+    child.kill('SIGINT');
+    await pollUntil(() => output.stderr.includes('Press Ctrl-C again'), PATIENT);
+    // Within half a second, a second one is taken for an echo of the first.
+    await pause(600);
+    child.kill('SIGINT');
+    const { code } = await ended;
+    assert.equal(code, 130);
     await assertUnchanged(host);
-  },
-);
+    assert.deepEqual(left(), []);
+  });
+
+  test('after kill -9', needsCluster, async (t) => {
+    const { host, left, child } = await startStuckRun(t);
+    child.kill('SIGKILL');
+    await pollUntil(() => readdirSync(host.folder).length === 0, PATIENT);
+    await assertUnchanged(host);
+    assert.deepEqual(left(), []);
+  });
+
+  test(
+    'the CSI suite runs on a driver as its manifests start it, with the Secret of its class',
+    needsCluster,
+    async (t) => {
+      const host = watchHost(t);
+      const only = 'csi/publish/mounts,csi/publish/read-only-refuses-writes,csi/unpublish/unmounts';
+      const run = await reportOf(['csi', ...(await mockAsUsersDriver(t)), '--only', only], host);
+      assert.deepEqual([run.code, run.ids('pass').length], [0, 3], run.stdout.slice(0, 5000));
+      await assertUnchanged(host);
+    },
+  );
+});

@@ -7,6 +7,7 @@ import { readTestDriver } from '../../../dist/suites/cluster/test-driver.js';
 import { readManifests, secretsIn } from '../../../dist/testbed/cluster/manifests.js';
 import { foldersFor, labelsFor } from '../../../dist/testbed/cluster/node-needs.js';
 import { deploymentOptions, planDeployment } from '../../../dist/testbed/cluster/options.js';
+import { withProgramInArgs } from '../../../dist/testbed/containers/command.js';
 import { nameFor } from '../../../dist/testbed/containers/image-names.js';
 import { kubeproof, reportOf, scratch, withoutNamespaces } from '../../support/cli.js';
 
@@ -70,6 +71,24 @@ test('a folder is read with its subfolders, and without what is no manifest', (t
     () => readManifests([scratch(t, { 'Chart.yaml': 'name: c' })]),
     /is a Helm chart. Render it: helm template/,
   );
+});
+
+test('a kustomization that changes the manifests is not passed over', (t) => {
+  const folder = scratch(t, {
+    'a.yaml': daemonSet('node', ['d']),
+    'kustomization.yaml': 'resources: [a.yaml]\nnamespace: storage\n',
+  });
+  assert.throws(
+    () => readManifests([folder]),
+    /kustomization.yaml:2: 'namespace' changes .*kubectl kustomize/,
+  );
+});
+
+test("arguments that begin with the program's path are its command", () => {
+  const split = (...args) => withProgramInArgs({ command: [], args }, '/build/driver');
+  assert.deepEqual(split('/bin/driver', '-v'), { command: ['/bin/driver'], args: ['-v'] });
+  for (const first of ['driver', '/etc/config', '--socket=/run/driver'])
+    assert.deepEqual(split(first), { command: [], args: [first] });
 });
 
 test('what is no deployment is refused with its place', async (t) => {
@@ -142,7 +161,8 @@ DriverInfo:
   Name: d.example.com
   SupportedSizeRange: {Min: 5Gi}
   SupportedMountOption: {noatime: }
-  Capabilities: {block: false, RWX: true}
+  RequiredAccessModes: [ReadWriteMany]
+  Capabilities: {Block: false, RWX: true}
 `;
   const folder = scratch(t, {
     'a.yaml': text,
@@ -151,11 +171,12 @@ DriverInfo:
   });
   assert.deepEqual(JSON.parse(JSON.stringify(readTestDriver(join(folder, 'a.yaml')))), {
     name: 'd.example.com',
-    capabilities: { block: false, RWX: true },
+    capabilities: { block: false, rwx: true },
     classFiles: [join(folder, 'class.yaml')],
     inline: { attributes: { Size: '1Gi' }, shared: true },
     leastBytes: 5 * 2 ** 30,
     mountOptions: ['noatime'],
+    accessModes: ['ReadWriteMany'],
     timeoutMs: 600_000,
   });
   assert.throws(() => readTestDriver(join(folder, 'b.yaml')), /b.yaml:1: .*block' must be true or false/);
