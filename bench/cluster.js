@@ -1,9 +1,12 @@
-// Usage: node bench/cluster.js FLAGS…, as root, with the flags of `kubeproof cluster` that name a driver. For host-path:
+// Usage: node bench/cluster.js [PODS] FLAGS…, as root, with the flags of `kubeproof cluster` that name a driver. For host-path:
 //   --manifests deploy/kubernetes-1.34/hostpath --image hostpathplugin=PATH --no-rbac --kubernetes DIR
+// It times the whole run, and then PODS pods (default: 100) against a tenth of that.
 import { readdirSync, readFileSync } from 'node:fs';
 import { kubeproof } from './measure.js';
 
 const flags = process.argv.slice(2);
+const many = /^\d+$/.test(flags[0]) ? Number(flags.shift()) : 100;
+const few = Math.ceil(many / 10);
 const seconds = (ms) => `${(ms / 1000).toFixed(1)} s`;
 const run = async (...more) => JSON.parse(await kubeproof(['cluster', ...flags, ...more, '--json', '-']));
 
@@ -36,7 +39,7 @@ console.log(`the driver is ready: ${seconds(target.facts['driver ready after (ms
 console.log(`the whole run: ${seconds(durationMs)} and at most ${peak} MB, with ${JSON.stringify(summary)}`);
 
 const times = [];
-for (const pods of [10, 100]) {
+for (const pods of [few, many]) {
   const { results } = await run('--only', 'cluster/scale/many-pods', '--pods', `${pods}`);
   const result = results.find(({ id }) => id === 'cluster/scale/many-pods');
   console.log(
@@ -44,4 +47,4 @@ for (const pods of [10, 100]) {
   );
   times.push(result.durationMs);
 }
-console.log(`100 pods take ${(times[1] / times[0]).toFixed(1)} times as long as 10`);
+console.log(`${many} pods take ${(times[1] / times[0]).toFixed(1)} times as long as ${few}`);
