@@ -59,6 +59,22 @@ function reportsNoRoom({
   );
 }
 
+/** As the scheduler counts: what is attached, and what a pod there has, such as a stuck one whose node was dead. */
+function countVolumesOn({ objects }: Fixture, node: string): number {
+  const attached = [...objects.VolumeAttachment.values()]
+    .filter(({ spec }) => spec.nodeName === node)
+    .map(({ spec }) => spec.source.persistentVolumeName);
+  const used = [...objects.Pod.values()]
+    .filter(({ spec }) => spec?.nodeName === node)
+    .flatMap(({ metadata, spec }) =>
+      (spec?.volumes ?? []).map(({ name, persistentVolumeClaim, ephemeral }) => {
+        const claim = ephemeral ? `${metadata.name}-${name}` : persistentVolumeClaim?.claimName;
+        return objects.PersistentVolumeClaim.get(`${metadata.namespace}/${claim}`)?.spec?.volumeName;
+      }),
+    );
+  return new Set([...attached, ...used].filter(Boolean)).size;
+}
+
 export const schedulingScenarios = [
   forEachClass({
     id: 'cluster/topology/allowed',
@@ -144,13 +160,13 @@ export const schedulingScenarios = [
     catches: ['attaches-less-than-its-limit'],
     async run(fixture) {
       const [node] = fixture.nodes as [string];
-      const { VolumeAttachment } = fixture.objects;
+
       const limit = fixture.registrationOn(node)?.allocatable?.count ?? 0;
       fixture.need('a limit of volumes', limit > 0, 'volumeLimits');
       if (limit > MOST_VOLUMES_TRIED)
         throw notApplicable(`the limit of ${limit} is more than the ${MOST_VOLUMES_TRIED} that are tried`);
       await fixture.context.ledger.awaitQuiet(fixture.context);
-      const free = limit - [...VolumeAttachment.values()].filter(({ spec }) => spec.nodeName === node).length;
+      const free = limit - countVolumesOn(fixture, node);
       const options = await fixture.nearItsPod();
       const [extra, ...claims] = await allEnded(
         Array.from({ length: free + 1 }, () => Claim.create(fixture, options)),
