@@ -16,9 +16,11 @@ import { create, fromJson, toJson, type DescMessage, type JsonValue } from '@buf
 import { describeFileError } from '../../../harness/input/text-file.js';
 import { CannotRun, messageOf, UsageError } from '../../../harness/model/outcomes.js';
 import type { RunTools } from '../../../harness/model/suite.js';
+import { commandName } from '../../../harness/process/node-script.js';
 import { CSI_METHODS } from '../../../harness/protocol/csi.js';
 import { isInUse } from '../../../harness/sandbox/workspace.js';
 import { orUndefined } from '../../../harness/support/or-undefined.js';
+import { quoteCommand } from '../../../harness/support/shell-words.js';
 import type { Undo } from '../client/undo.js';
 import type { CsiSettings } from '../options.js';
 import { FORMAT, journalFolder, readJournal, targetOf, type Item, type SavedJournal } from './file.js';
@@ -91,7 +93,7 @@ export class Journal {
 
   get #advice(): string {
     const where = this.settings.journal === undefined ? '' : ' and --journal';
-    return `Run kubeproof csi --clean-up with the same target${where} to undo what is left.`;
+    return `Run ${quoteCommand([commandName])} csi --clean-up with the same target${where} to undo what is left.`;
   }
 
   /** What is still to be undone, by its number. */
