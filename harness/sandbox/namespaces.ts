@@ -1,7 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { machineLacks, type Skip } from '../model/outcomes.js';
 import type { SandboxRequest } from '../model/suite.js';
-import { describeOutcome, findProgram, runCommand } from '../process/run-command.js';
+import { spawnGroup } from '../process/launch.js';
+import { describeOutcome, findProgram } from '../process/run-command.js';
+import { within } from '../support/wait.js';
+
+const TRIAL_MS = 30_000;
 
 export interface Sandbox {
   kind: 'root' | 'user';
@@ -39,9 +43,13 @@ export async function findSandbox(network: SandboxRequest['network']): Promise<S
       '--',
       ...INIT,
     ];
-    const trial = await runCommand([...prefix, 'true']);
-    if (trial.code === 0) return { kind, prefix };
-    refusal = describeOutcome(trial);
+    // It is started as the worker will be. For most runs, the command then never loads execa.
+    const trial = await spawnGroup([...prefix, 'true'], ['ignore', 'ignore', 'pipe']);
+    trial.log.follow(trial.child.stderr!);
+    await within(trial.exited, { timeoutMs: TRIAL_MS });
+    const exit = await trial.kill();
+    if (exit.code === 0) return { kind, prefix };
+    refusal = describeOutcome({ ...exit, stdout: '', stderr: trial.log.tail().join('\n') });
   }
   return machineLacks(`namespaces (unshare ${refusal})`, remedy());
 }

@@ -40,9 +40,13 @@ export function readElement(bytes: Buffer): Element {
   return { tag, content: bytes.subarray(start, end), raw: bytes.subarray(0, end) };
 }
 
-export function readElements(bytes: Buffer): Element[] {
+export function readElements(bytes: Buffer, most = Infinity): Element[] {
   const elements: Element[] = [];
-  for (let offset = 0; offset < bytes.length; offset += elements.at(-1)!.raw.length) {
+  for (
+    let offset = 0;
+    offset < bytes.length && elements.length < most;
+    offset += elements.at(-1)!.raw.length
+  ) {
     elements.push(readElement(bytes.subarray(offset)));
   }
   return elements;

@@ -63,7 +63,7 @@ const looksLikeDer = ([tag, length = 0, next]: Buffer): boolean =>
 function blocksOf(bytes: Buffer, file: string): Block[] {
   if (looksLikeDer(bytes)) {
     const elements = bytes.subarray(readElement(bytes).raw.length).toString().trim()
-      ? readElements(bytes)
+      ? readElements(bytes, MOST_BLOCKS + 1)
       : [readElement(bytes)];
     checkCount(elements.length, file);
     return elements.map(({ raw }) => ({ label: labelOfDer(raw), der: raw }));
