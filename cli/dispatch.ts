@@ -59,6 +59,7 @@ function declare(parser: Command, command: CliCommand, occurrences: Occurrence[]
   for (const [key, spec] of Object.entries(command.options)) {
     const help = spec.repeatable ? `${spec.help} (repeatable)` : spec.help;
     const option = new Option(`--${flagName(key)}${spec.placeholder ? ` <${spec.placeholder}>` : ''}`, help);
+    if (spec.heading) option.helpGroup(`${spec.heading}:`);
     parser
       .addOption(option)
       .on(`option:${option.name()}`, (value?: string) => occurrences.push({ key, value }));

@@ -1,6 +1,15 @@
 import { UsageError } from '../harness/model/outcomes.js';
 import type { Shard } from '../harness/model/report.js';
-import { duration, flag, integer, path, repeatable, text, type OptionSpec } from '../harness/options/spec.js';
+import {
+  duration,
+  flag,
+  integer,
+  path,
+  repeatable,
+  text,
+  under,
+  type OptionSpec,
+} from '../harness/options/spec.js';
 
 const MOST_SHARDS = 1000;
 
@@ -15,13 +24,13 @@ const shard: OptionSpec<Shard> = {
 };
 
 /** Where the reports go. Each key is a format of `reports/formats.ts`. */
-export const reportOptions = {
+export const reportOptions = under('Reports', {
   tap: path('FILE', 'write a TAP report; - is standard output'),
   junit: path('FILE', 'write a JUnit report'),
   json: path('FILE', 'write a JSON report'),
   html: path('FILE', 'write a report as one HTML page'),
   markdown: path('FILE', "write a Markdown summary, for a CI job's page"),
-};
+});
 
 /** These may differ from target to target in a config file. */
 export const targetOptions = {

@@ -38,7 +38,8 @@ interface Style extends Layout {
 const MOST_LINES = 120;
 const SCREEN_LINES = 24;
 const MOST_REASONS = 6;
-const PROBLEM_LOG_LINES = 10;
+/** A stack trace is long, and the cause stands above it. */
+const PROBLEM_LOG_LINES = 30;
 
 const PLAIN: Layout = { lines: 2, steps: 0, findings: 2, log: 0 };
 

@@ -10,6 +10,8 @@ export interface OptionSpec<Value = unknown> {
   /** The placeholder in the help, such as FILE. A flag has none. */
   placeholder?: string;
   help: string;
+  /** The heading above it in the help. */
+  heading?: string;
   repeatable?: boolean;
   choices?: readonly string[];
   /** For the JSON Schema: the form of a value, where neither the kind nor the choices tell it. */
@@ -28,6 +30,11 @@ export type OptionSpecs = Record<string, OptionSpec>;
 export type OptionValues<Specs extends OptionSpecs> = {
   [Key in keyof Specs]?: ReturnType<Specs[Key]['parse']>;
 };
+
+export const under = <Specs extends OptionSpecs>(heading: string, specs: Specs): Specs =>
+  Object.fromEntries(
+    Object.entries(specs).map(([key, spec]) => [key, { ...spec, heading }]),
+  ) as unknown as Specs;
 
 export function flagName(key: string): string {
   return key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);

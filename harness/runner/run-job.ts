@@ -22,10 +22,10 @@ export function deselector({
   const wanted = anyPatternMatcher(only);
   const unwanted = anyPatternMatcher(skip);
   const deselected = new Skip('deselected', 'deselected');
+  const outsideProfile = new Skip('deselected', `not in the profile ${profile}`);
   return ({ id, profiles }) => {
-    const outsideProfile = profile !== undefined && !profiles?.includes(profile);
-    const left = outsideProfile || unwanted(id) || (only.length > 0 && !wanted(id));
-    return left ? deselected : undefined;
+    if (unwanted(id) || (only.length > 0 && !wanted(id))) return deselected;
+    return profile === undefined || profiles?.includes(profile) ? undefined : outsideProfile;
   };
 }
 

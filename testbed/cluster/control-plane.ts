@@ -1,8 +1,6 @@
 // A real etcd and kube-apiserver, and on request the controller manager and the scheduler. Any user can run them.
 import { randomBytes } from 'node:crypto';
-import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { createServer, type AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { createAuthority, issue, throwawayKey } from '../../fakes/certificate-authority/authority.js';
@@ -11,6 +9,7 @@ import { CannotRun } from '../../harness/model/outcomes.js';
 import { formatDuration } from '../../harness/options/units.js';
 import { SupervisedProcess, type ProcessOwner } from '../process.js';
 import { Cluster } from './cluster.js';
+import { freePort } from '../free-port.js';
 
 export const API_SERVER_PROGRAMS = ['etcd', 'kube-apiserver'] as const;
 export const CONTROLLER_PROGRAMS = ['kube-controller-manager', 'kube-scheduler'] as const;
@@ -119,14 +118,6 @@ const FLAGS = {
   ],
   'kube-scheduler': ['--config=scheduler.json', '--secure-port=0'],
 };
-
-async function freePort(address: string): Promise<number> {
-  const server = createServer().listen(0, address);
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
-}
 
 function writeFiles(folder: string, address: string, server: string): { ca: string; token: string } {
   const authority = createAuthority();

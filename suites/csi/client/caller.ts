@@ -354,10 +354,8 @@ export class Caller {
         left = new Map([...unanswered, ...(await undoAll(() => held().filter(isDue), true))]);
       }
       for (const [entry, answer] of left) {
-        if (entry.rpc === 'DeleteVolume')
-          room.noteDeletion(
-            `DeleteVolume ${answer ? `answered ${describeAnswer(answer)}` : 'got no answer'}`,
-          );
+        entry.refusal = `${entry.rpc} ${answer ? `answered ${describeAnswer(answer)}` : 'got no answer'}`;
+        if (entry.rpc === 'DeleteVolume') room.noteDeletion(entry.refusal);
         ledger.handOver([entry], answer ? 'left' : 'given up');
       }
       if (hadVolume && left.size === 0) room.noteDeletion();

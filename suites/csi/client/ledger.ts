@@ -21,6 +21,8 @@ export interface Entry extends Undo {
   underWay: number;
   /** A call has or may have made it. */
   mayExist: boolean;
+  /** What became of the last try to undo it. */
+  refusal?: string;
 }
 
 /** A call that ends in one of these has made nothing, and finds nothing that an earlier one made. */

@@ -41,11 +41,15 @@ export async function closeLedger(shared: Shared): Promise<void> {
   const { ledger, run, settings, supervisor } = shared;
   await settleUp(shared);
   const leftovers = ledger.entries.map(({ label }) => label);
-  run.describe({ leftovers, ...(ledger.made.volumes > 0 && { made: ledger.made }) });
+  const [first] = ledger.entries;
+  const notes = first?.refusal && !settings.cleanUp ? [`For ${first.label}, ${first.refusal}.`] : [];
+  run.describe({ leftovers, notes, ...(ledger.made.volumes > 0 && { made: ledger.made }) });
   if (leftovers.length === 0 || !hasStateFolder(settings) || settings.cleanUp) return;
   // What was only in {dir} goes with the run. This is all that `--clean-up` would do, so the journal need not wait for that.
   const process = supervisor.driver.process!;
   process.protectedView = undefined;
   process.abandonState();
   if (!(await supervisor.restart())) await undoAllOf(shared, ['given up']);
+  if (ledger.entries.length === 0)
+    run.describe({ notes: ['All that could not be removed was in {dir}, and goes with the run.'] });
 }

@@ -1,6 +1,5 @@
 // --connect: a live endpoint.
 import { once } from 'node:events';
-import { connect, createServer, type AddressInfo } from 'node:net';
 import { createAuthority, keyToPem } from '../../../fakes/certificate-authority/authority.js';
 import {
   certificateDefects,
@@ -26,6 +25,7 @@ import type { TlsSettings } from '../suite.js';
 import { describeCertificate, hostsOf, nameDefects } from '../verification.js';
 import { endpointScenarios, expectHandshake, type EndpointContext } from './scenarios.js';
 import { NO_ANSWER, visitEndpoint, type Destination } from './visit.js';
+import { freePort } from '../../../testbed/free-port.js';
 
 const mock: Mock<TlsSettings> = {
   defects: { ...endpointDefects, ...certificateDefects, ...nameDefects },
@@ -64,14 +64,6 @@ const mock: Mock<TlsSettings> = {
     };
   },
 };
-
-async function freePort(): Promise<number> {
-  const server = createServer();
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
-}
 
 async function startServer(command: string[], to: Destination, run: RunTools): Promise<void> {
   const server = new SupervisedProcess('the server', run);
