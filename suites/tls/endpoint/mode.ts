@@ -1,5 +1,6 @@
 // --connect: a live endpoint.
 import { once } from 'node:events';
+import { connect } from 'node:net';
 import { createAuthority, keyToPem } from '../../../fakes/certificate-authority/authority.js';
 import {
   certificateDefects,
