@@ -156,7 +156,7 @@ function runCommand(kind, file) {
   return {
     seconds,
     refusal: /.*(limit of|than) \d.*/
-      .exec(`${stderr}${stdout}`.replace(/\n +/g, ' '))?.[0]
+      .exec((String(stderr) + String(stdout)).replace(/\n +/g, ' '))?.[0]
       .replaceAll(file, 'FILE'),
     cpu: processes.reduce((sum, [{ user, system }]) => sum + (user + system) / 1e6, 0),
     megabytes: Math.max(...processes.map(([, status]) => /VmHWM:\s*(\d+)/.exec(status)[1] * 1024e-6)),

@@ -124,10 +124,7 @@ export async function runScenario<Context>(
       ...base,
       level,
       ...costOf(violation, scenario, owner === undefined ? scenario : run.scenarioOf(owner)),
-      status:
-        details.warning || (level === 'should' && !owner && !details.fatal)
-          ? 'warn'
-          : 'fail',
+      status: details.warning || (level === 'should' && !owner && !details.fatal) ? 'warn' : 'fail',
       message: owner ? `Its set-up broke the rule of ${owner}. ${violation.message}` : violation.message,
       expected,
       seen,
