@@ -40,12 +40,12 @@ export async function kubeproof(args, command = COMMAND) {
   return output;
 }
 
-/** The peak memory of each Node process of one run: the worker's, then the command's. */
+/** The peak memory of the two Node processes that last for a whole run: the worker's, then the command's. */
 export async function peakMegabytes(args) {
   const folder = mkdtempSync(join(tmpdir(), 'kp-bench-'));
   const log = join(folder, 'memory');
   const script = `import { appendFileSync } from 'node:fs';
-process.on('exit', () => appendFileSync(${JSON.stringify(log)}, process.resourceUsage().maxRSS + ' '));`;
+if (/(worker|cli.main).js$/.test(process.argv[1])) process.on('exit', () => appendFileSync(${JSON.stringify(log)}, process.resourceUsage().maxRSS + ' '));`;
   process.env.NODE_OPTIONS = `--import=data:text/javascript,${encodeURIComponent(script)}`;
   try {
     await kubeproof(args);

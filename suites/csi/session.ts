@@ -1,5 +1,6 @@
 import { chmodSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { formatEndpoint, parseEndpoint, type Endpoint } from '../../harness/grpc/endpoint.js';
 import { CannotRun } from '../../harness/model/outcomes.js';
 import type { Phase } from '../../harness/model/scenario.js';
@@ -140,6 +141,8 @@ function bearableJobs({ supervisor, settings, throttle, room, running }: Shared,
 }
 
 export async function openSession(given: CsiSettings, run: RunTools): Promise<Session<CsiContext>> {
+  // Calls make only short-lived objects, for which V8 would set aside 30 MB more.
+  setFlagsFromString('--semi-space-growth-factor=1');
   const settings = given.manifests ? await (await import('./deployed.js')).deploy(given, run) : given;
   // The driver may be another user, who has to reach the paths that we name.
   chmodSync(run.workspace, 0o711);
