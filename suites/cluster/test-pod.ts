@@ -44,7 +44,7 @@ export const NOT_MOUNTED: Cost = {
   impact: 'data-loss',
   consequence: "Pods write to the node's own disk in place of the volume, and that data goes with the pod.",
   advice:
-    "Mount the kubelet's folder at its own path in the node plugin, with mountPropagation: Bidirectional. Answer only when the mount is there.",
+    "Mount the kubelet's folder at its own path in the node plugin, with mountPropagation: Bidirectional, and answer only once mounted.",
 };
 
 const DONE = 'kubeproof-status';

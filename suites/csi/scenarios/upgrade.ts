@@ -34,7 +34,7 @@ export const upgradeScenarios: CsiScenario[] = [
     impact: 'outage',
     consequence: 'After a password is changed, every call fails until someone restarts the driver.',
     advice:
-      'Use the secrets of each request. If you keep a client or a credentials file, renew it when they change.',
+      'Use the secrets of each request, and renew any kept client or credentials file when they change.',
     about:
       'A driver that has just started gets --wrong-secrets first, in CreateVolume and in the call that mounts.',
     needs: [
