@@ -27,6 +27,10 @@ interface Layout extends Limits {
   detailed?: true;
   /** Failures of these impacts are shown without their rule and their rerun. */
   short?: Impact[];
+  /** Those leave out their cost too, which their impact hints at. */
+  withoutCost?: true;
+  /** No empty line stands between failures. */
+  dense?: true;
 }
 
 interface Style extends Layout {
@@ -51,6 +55,8 @@ const LAYOUTS: Layout[] = [
   { ...PLAIN, short: ['misreport'] },
   { ...PLAIN, short: ['misreport', 'leak'] },
   { ...PLAIN, short: ['misreport', 'leak', 'outage'] },
+  { ...PLAIN, short: ['misreport', 'leak', 'outage'], dense: true },
+  { ...PLAIN, short: ['misreport', 'leak', 'outage'], dense: true, withoutCost: true },
 ];
 const VERBOSE: Layout = { lines: Infinity, findings: 100, detailed: true };
 
@@ -110,7 +116,7 @@ function entryLines({ kind, title, worst, results, blocked }: Entry, where: stri
     ...(results.length > 1 ? field('in', idsOf(results), style.lines) : []),
     ...(isShort ? [] : field('rule', rule)),
     ...field('seen', message, isShort ? 1 : style.lines),
-    ...field('cost', consequence),
+    ...(isShort && style.withoutCost ? [] : field('cost', consequence)),
     ...field('change', advice),
     ...(isShort ? [] : evidence(worst)),
     ...(style.verbose ? results.slice(1) : []).flatMap((other) => [
@@ -192,10 +198,11 @@ function linesIn(report: Report, entries: Entry[], style: Style): string[] {
   const where = ({ worst }: Entry): string => (targets.length > 1 ? ` on ${worst.target}` : '');
   const answer = wrapped('', headline(report), style);
   const named = targets.filter(({ name }) => name).map(describeTarget);
+  const failures = shown.map((entry) => entryLines(entry, where(entry), style));
   const lines = [
     [...answer, ...impactLines(report, style)],
     ...problems.map((problem) => problemLines(problem, style)),
-    ...shown.map((entry) => entryLines(entry, where(entry), style)),
+    ...(style.dense ? [failures.flat()] : failures),
     specOnlyLines(specOnly, style),
     knownLines(resultsIn(known), style),
     [...notCheckedLines(report, style), ...leftoverLines(report, style)],

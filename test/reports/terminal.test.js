@@ -51,7 +51,7 @@ void test('a run with many failures fits 120 lines, and names the data faults on
     steps: Array.from({ length: 30 }, (_, atMs) => ({ atMs, action: 'Call', input: 'x'.repeat(500) })),
     log: Array.from({ length: 40 }, (_, n) => `line ${n}`),
   };
-  const counts = { 'spec-only': 200, misreport: 4, leak: 2, outage: 5, 'data-loss': 5 };
+  const counts = { 'spec-only': 200, misreport: 4, leak: 2, outage: 12, 'data-loss': 5 };
   const many = reportWith(
     Object.entries(counts).flatMap(([impact, length]) =>
       Array.from({ length }, (_, n) => rated(`csi/${impact}/${n}`, 'fail', impact, evidence)),
@@ -73,11 +73,11 @@ void test('a run with many failures fits 120 lines, and names the data faults on
     ).size,
     5,
   );
-  assert.deepEqual([text.match(/change: /g).length, text.match(/again csi\/data-loss/g).length], [16, 5]);
+  assert.deepEqual([text.match(/change: /g).length, text.match(/again csi\/data-loss/g).length], [23, 5]);
   const all = shown(many, { verbose: true });
   assert.deepEqual(
     [/\+0ms Call/g, /line 0\n/g, /rerun: /g].map((part) => all.match(part).length),
-    [216, 216, 216],
+    [223, 223, 223],
   );
 });
 
