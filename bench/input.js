@@ -15,7 +15,7 @@ const READERS = {
   secrets: ['suites/csi/input-files', 'readSecrets(file)'],
   data: ['harness/input/data-file', 'readDataDocuments(file)'],
   config: ['library/config-file', 'readConfig(file)'],
-  'kube-proxy': ['suites/kube-proxy/check/documents', 'readObjects(file)'],
+  'kube-proxy': ['harness/input/component-config', "readObjects(file, 'Service')"],
   replay: ['suites/csi/explore/replay-file', 'readReplayFile(file)'],
   'known failures': ['harness/runner/known-failures', 'readKnownFailures(file)'],
   report: ['reports/saved/read', 'readReport(file)'],
