@@ -64,7 +64,7 @@ export const secretsInMountOptions = (options: readonly string[] = []): string[]
 const SECRET_KEY =
   /pass(?:word|wd|phrase|$)|secret|token|credential|(?:access|api|private|encryption)[-_.]?key/i;
 /** As in `secretName`, which only says where a secret is. */
-const NAMES_A_SECRET = /(?:name|namespace|ref|id|path|file|dir|type|ur[il])$/i;
+const NAMES_A_SECRET = /(?:name|namespace|ref|path|file|dir|type|ur[il])$/i;
 
 /** What is secret in a parameter of a class: all of it by its key, or else a password inside it. */
 export function secretsInParameter(key: string, value: string): string[] {

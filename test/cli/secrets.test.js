@@ -11,6 +11,7 @@ import { parseEndpoint } from '../../dist/harness/grpc/endpoint.js';
 import { CSI_METHODS } from '../../dist/harness/protocol/csi.js';
 import { pollUntil } from '../../dist/harness/support/wait.js';
 import { runSuite, startFake } from '../../dist/library/index.js';
+import { JournalSecrets } from '../../dist/suites/csi/journal/secrets.js';
 import { secretsIn } from '../../dist/testbed/cluster/manifests.js';
 import { anyLeak, encoders } from '../harness/secrets/encoders.js';
 import { launchedMock } from '../suites/csi/drivers.js';
@@ -197,4 +198,20 @@ test("the passwords in a deployment's classes are secrets", () => {
     mountOptions: ['vers=3', 'password=0ther'],
   };
   assert.deepEqual(secretsIn([{ object }]), [PASSWORD, '0ther']);
+});
+
+test('the journal holds neither a secret ID nor a password of --other-parameter', () => {
+  const settings = {
+    inputs: {},
+    parameter: { secretId: 'r0le-S3cret' },
+    otherParameter: { password: PASSWORD },
+  };
+  const request = { parameters: { secretId: 'r0le-S3cret', password: PASSWORD } };
+  const secrets = new JournalSecrets(settings);
+  const stored = secrets.hide(request);
+  assert.deepEqual(stored.parameters, {
+    secretId: '{{--parameter secretId}}',
+    password: '{{--other-parameter password}}',
+  });
+  assert.deepEqual(secrets.reveal(stored), request);
 });

@@ -12,11 +12,13 @@ function secretsOf({
   parameter,
   snapshotParameter,
   mutableParameter,
+  otherParameter,
 }: CsiSettings): Map<string, string> {
   const parameters = {
     parameter: { ...inputs.parameters, ...parameter },
     'snapshot-parameter': { ...inputs.snapshotParameters, ...snapshotParameter },
     'mutable-parameter': { ...inputs.mutableParameters, ...mutableParameter },
+    'other-parameter': { ...otherParameter },
   };
   const all = [
     ...Object.entries(inputs.secrets ?? {}).flatMap(([rpc, map]) =>
