@@ -137,9 +137,7 @@ export const options = {
     otherTopology: pairs('a segment of a second topology that has storage'),
     testAttachLimit: sanity('testnodevolumeattachlimit', flag("fill all of the node's attachment slots")),
   }),
-  ...under("A driver that starts from its manifests, in a cluster of kubeproof's own", {
-    ...deploymentOptions,
-  }),
+  ...under("A driver that starts from its manifests, in a cluster of kubeproof's own", deploymentOptions),
   ...under("Reaching the node's mounts", {
     noDataPath: flag('never look at mounts or data'),
     nodeExec: text('PREFIX', "runs a command in the driver's mount namespace, such as 'docker exec NAME'"),

@@ -79,6 +79,16 @@ function marked(
   };
 }
 
+/** Answers OK and does nothing where an earlier life was killed in the same work. */
+function unlessKilledEarlier<Reply>(
+  mock: Mock,
+  key: string,
+  work: () => Promise<Reply>,
+): Promise<Reply> | object {
+  const marker = marked(mock, key);
+  return marker.stale ? {} : marker.during(work);
+}
+
 export const nodeDefects: Defects = {
   'stage-fails': fails(
     'NodeStageVolume',
@@ -347,17 +357,11 @@ export const nodeDefects: Defects = {
   'stage-records-before-mounting': around(
     'NodeStageVolume',
     'takes a staging that was killed for done',
-    ({ stagingTargetPath }, next, mock) => {
-      const marker = marked(mock, stagingTargetPath);
-      return marker.stale ? {} : marker.during(next);
-    },
+    ({ stagingTargetPath }, next, mock) => unlessKilledEarlier(mock, stagingTargetPath, next),
   ),
   'publish-records-before-mounting': around(
     'NodePublishVolume',
     'takes a publication that was killed for done',
-    ({ targetPath }, next, mock) => {
-      const marker = marked(mock, targetPath);
-      return marker.stale ? {} : marker.during(next);
-    },
+    ({ targetPath }, next, mock) => unlessKilledEarlier(mock, targetPath, next),
   ),
 };

@@ -309,10 +309,7 @@ export const deadMountScenarios: CsiScenario[] = [
       for (const symptom of ['ESTALE', 'EIO'] as const) {
         const publication = symptom === 'ESTALE' ? first : await volume.publish({});
         await killMounts(t, [publication.path, volume.stagingPath], symptom);
-        await publication.unpublish(false);
-        await publication.mustBeUnmounted(`after NodeUnpublishVolume for a mount that answers ${symptom}`);
-        await volume.unstage(false);
-        await volume.mustBeUnstaged(`after NodeUnstageVolume for a mount that answers ${symptom}`);
+        await publication.tearDown(`after the teardown of a mount that answers ${symptom}`);
         await volume.stage({});
       }
     },

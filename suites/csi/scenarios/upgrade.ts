@@ -94,10 +94,7 @@ export const upgradeScenarios: CsiScenario[] = [
         return { publication: await made.publish(), snapshot: taken };
       });
       const { volume } = publication;
-      await publication.unpublish(false);
-      await publication.mustBeUnmounted('after an upgrade and NodeUnpublishVolume');
-      await volume.unstage(false);
-      await volume.mustBeUnstaged('after an upgrade and NodeUnstageVolume');
+      await publication.tearDown('after an upgrade and a teardown');
       await volume.detach();
       await volume.attach({});
       await volume.stage({});
