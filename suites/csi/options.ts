@@ -188,3 +188,19 @@ export type CsiSettings = CsiOptions &
 /** Whether a launched driver keeps its state in `{dir}`, so that we can look at it or give it an empty one. */
 export const hasStateFolder = ({ command }: CsiOptions): boolean =>
   command.some((word) => word.includes('{dir}'));
+
+/** Each pair that the user gave for requests, by the option that can give it. A flag comes after its file. */
+export function givenParameters(
+  settings: CsiOptions,
+  inputs: Inputs,
+): { option: string; key: string; value: string }[] {
+  return Object.entries({
+    parameter: [inputs.parameters, settings.parameter],
+    'snapshot-parameter': [inputs.snapshotParameters, settings.snapshotParameter],
+    'mutable-parameter': [inputs.mutableParameters, settings.mutableParameter],
+    'other-parameter': [settings.otherParameter],
+    'volume-context': [settings.volumeContext],
+  }).flatMap(([option, maps]) =>
+    maps.flatMap((map) => Object.entries(map ?? {})).map(([key, value]) => ({ option, key, value })),
+  );
+}

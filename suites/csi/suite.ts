@@ -10,7 +10,7 @@ import { deploymentOptions, findClusterPrograms, planDeployment } from '../../te
 import { planExploration } from './explore/plan.js';
 import { checkLabelFilter, ginkgoFlags } from './ginkgo-flags.js';
 import type { Inputs } from './input-files.js';
-import { options, type CsiOptions } from './options.js';
+import { givenParameters, options, type CsiOptions } from './options.js';
 
 async function readInputs({
   secrets,
@@ -124,18 +124,7 @@ export const suite: Suite<typeof options> = {
           Object.values(byCall ?? {}).flatMap((map) => Object.values(map)),
         ),
         ...secretsInMountOptions(inputs.mountFlags),
-        ...[
-          inputs.parameters,
-          inputs.snapshotParameters,
-          inputs.mutableParameters,
-          settings.parameter,
-          settings.snapshotParameter,
-          settings.mutableParameter,
-          settings.otherParameter,
-          settings.volumeContext,
-        ]
-          .flatMap((map) => Object.entries(map ?? {}))
-          .flatMap(([key, value]) => secretsInParameter(key, value)),
+        ...givenParameters(settings, inputs).flatMap(({ key, value }) => secretsInParameter(key, value)),
         ...secretsInCommand(splitCommand(settings.upgradeFrom ?? '')),
         ...(deployment?.secrets ?? []),
       ],

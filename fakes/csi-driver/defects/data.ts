@@ -76,7 +76,7 @@ function byType(block: boolean, what: string): Defects {
         'NodeUnpublishVolume',
         `lets writes to a copy of a ${kind} reach the original (${what})`,
         (_, { volumeId }, mock) => {
-          const { source, block: isBlock } = mock.volume(volumeId);
+          const { source, block: isBlock } = mock.store.volumes.get(volumeId) ?? {};
           const origin =
             source?.kind === kind &&
             isBlock === block &&

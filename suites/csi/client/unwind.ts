@@ -1,5 +1,6 @@
 // The order in which things are undone, and when to try again.
 import type { Code } from '../../../harness/grpc/status.js';
+import type { Request } from '../../../harness/protocol/csi.js';
 import { mapSideBySide } from '../../../harness/support/pool.js';
 import type { AnyAnswer } from './exchange.js';
 import { isStillGoing, type Entry, type Ledger } from './ledger.js';
@@ -35,7 +36,11 @@ export async function unwind(
   };
   const isSearch = ({ rpc }: Entry): boolean => rpc in DELETIONS || rpc === 'ListSnapshots';
   const attempt = async (entry: Entry, awaited: Code[] = ['OK']): Promise<void> => {
-    const answer = await call(entry, awaited);
+    let answer = await call(entry, awaited);
+    // A driver that forgets a copy's source refuses the repeat, and may still give the ID for the name alone.
+    const { volumeContentSource, ...plain } = entry.request as Request<'CreateVolume'>;
+    if (answer?.code === 'ALREADY_EXISTS' && volumeContentSource)
+      answer = await call({ ...entry, request: plain }, awaited);
     answers.set(entry, answer);
     const isSettled = answer?.code === 'NOT_FOUND' || (entry.isUnsure && !isHopeless(entry));
     if (isSettled && !(entry.rpc in DELETIONS)) ledger.drop(entry);

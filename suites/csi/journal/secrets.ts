@@ -2,40 +2,29 @@
 import { CannotRun } from '../../../harness/model/outcomes.js';
 import type { Json } from '../../../harness/model/result.js';
 import { secretsInMountOptions, secretsInParameter } from '../../../harness/secrets/parts.js';
-import type { CsiSettings } from '../options.js';
+import { givenParameters, type CsiSettings } from '../options.js';
 
 /** A shorter value would be found in any ID. */
 const SHORTEST = 4;
 
-function secretsOf({
-  inputs,
-  parameter,
-  snapshotParameter,
-  mutableParameter,
-  otherParameter,
-}: CsiSettings): Map<string, string> {
-  const parameters = {
-    parameter: { ...inputs.parameters, ...parameter },
-    'snapshot-parameter': { ...inputs.snapshotParameters, ...snapshotParameter },
-    'mutable-parameter': { ...inputs.mutableParameters, ...mutableParameter },
-    'other-parameter': { ...otherParameter },
-  };
+function secretsOf(settings: CsiSettings): Map<string, string> {
+  const { inputs } = settings;
   const all = [
     ...Object.entries(inputs.secrets ?? {}).flatMap(([rpc, map]) =>
       Object.entries(map).map(([key, value]) => [`secrets ${rpc} ${key}`, value]),
     ),
-    ...Object.entries(parameters).flatMap(([option, map]) =>
-      Object.entries(map)
-        .filter(([key, value]) => secretsInParameter(key, value).length > 0)
-        .map(([key, value]) => [`${option} ${key}`, value]),
-    ),
+    ...givenParameters(settings, inputs)
+      .filter(({ key, value }) => secretsInParameter(key, value).length > 0)
+      .map(({ option, key, value }) => [`${option} ${key}`, value]),
     ...secretsInMountOptions(inputs.mountFlags).map((value, index) => [
       `parameters mountOptions ${index + 1}`,
       value,
     ]),
   ] as [string, string][];
   return new Map(
-    all.filter(([, value]) => value.length >= SHORTEST).sort(([, a], [, b]) => b.length - a.length),
+    [...new Map(all)]
+      .filter(([, value]) => value.length >= SHORTEST)
+      .sort(([, a], [, b]) => b.length - a.length),
   );
 }
 

@@ -163,6 +163,23 @@ describe('the journal', { concurrency: 2 }, () => {
     );
   }
 
+  test("finds a clone that was cut off, on a driver that forgets a clone's source", async (t) => {
+    const forgets = `async (call, next) => {
+      if (!call.request.volumeContentSource) return next();
+      return (${stallsIn('CreateVolume')})(call, async () => {
+        const reply = await next();
+        delete call.mock.volume(reply.volume.volumeId).source;
+        return reply;
+      });
+    }`;
+    const driver = await backend(t, forgets);
+    const run = startKubeproof(['csi', driver.endpoint, ...only('clone/creates')], { env: driver.env });
+    await until(() => existsSync(marker(driver, 'reached')));
+    await killWhole(run);
+    assert.ok(driver.volumes().length > 2);
+    assert.deepEqual([(await driver.run('--clean-up')).code, driver.volumes()], [0, ['theirs']]);
+  });
+
   test('of format 1 is undone', async (t) => {
     const driver = await backend(t);
     const make = (name, parameters) => driver.call('CreateVolume', { name, volumeCapabilities, parameters });
