@@ -163,6 +163,8 @@ export async function openSession(given: CsiSettings, run: RunTools): Promise<Se
   const shared = await share(settings, run, driver, journal);
   // The scenario that would report it may not be selected.
   run.defer(() => {
+    // What broke the driver in one clean-up breaks it again in the last.
+    if (run.failedFatally('csi/lifecycle/stays-up')) return;
     const inExploration = run.failedFatally(idOf('stays-up')) ? undefined : shared.learnt.incident;
     const unreported = shared.supervisor.takeUnreported() ?? inExploration;
     if (unreported) throw unreported;

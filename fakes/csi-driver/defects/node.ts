@@ -84,9 +84,11 @@ function unlessKilledEarlier<Reply>(
   mock: Mock,
   key: string,
   work: () => Promise<Reply>,
+  signal: AbortSignal,
 ): Promise<Reply> | object {
   const marker = marked(mock, key);
-  return marker.stale ? {} : marker.during(work);
+  // To mount after the caller has left would be a second defect.
+  return marker.stale ? {} : marker.during(() => (signal.aborted ? Promise.reject(signal.reason) : work()));
 }
 
 export const nodeDefects: Defects = {
@@ -357,11 +359,11 @@ export const nodeDefects: Defects = {
   'stage-records-before-mounting': around(
     'NodeStageVolume',
     'takes a staging that was killed for done',
-    ({ stagingTargetPath }, next, mock) => unlessKilledEarlier(mock, stagingTargetPath, next),
+    ({ stagingTargetPath }, next, mock, signal) => unlessKilledEarlier(mock, stagingTargetPath, next, signal),
   ),
   'publish-records-before-mounting': around(
     'NodePublishVolume',
     'takes a publication that was killed for done',
-    ({ targetPath }, next, mock) => unlessKilledEarlier(mock, targetPath, next),
+    ({ targetPath }, next, mock, signal) => unlessKilledEarlier(mock, targetPath, next, signal),
   ),
 };

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { GrpcError } from '../../../harness/grpc/status.js';
 import { AccessMode, type ReceivedRequest, type Response, type Rpc } from '../../../harness/protocol/csi.js';
 import { mountsAt } from '../../../harness/sandbox/mount-table.js';
+import { pollUntil } from '../../../harness/support/wait.js';
 import { tool } from '../../tool.js';
 import type { Mock } from '../mock.js';
 import { bind, unmount } from '../mounter.js';
@@ -58,7 +59,11 @@ const lateEffects: Defects = {
   'cancelled-unpublish-goes-on': goesOn(
     'NodeUnpublishVolume',
     'unmounts the target of a cancelled unpublish again a while later',
-    ({ targetPath }) => unmount(targetPath),
+    async ({ targetPath }) => {
+      // On a busy machine, the next publish may take longer than that while.
+      await pollUntil(() => mountsAt(targetPath).length > 0, { timeoutMs: 10_000, slowestMs: 50 });
+      await unmount(targetPath);
+    },
   ),
   'cancelled-publish-mounts-later': goesOn(
     'NodePublishVolume',

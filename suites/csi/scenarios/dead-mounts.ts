@@ -324,7 +324,8 @@ export const deadMountScenarios: CsiScenario[] = [
       "The kubelet asks for statistics every minute, so one server that stops answering blocks all of the driver's pods on the node.",
     advice: 'Lock each volume by itself, and hold no common lock while you look at a mount.',
     about:
-      'The mount is replaced by one that never answers, as a hard NFS mount does while its server is away.',
+      'The mount is replaced by one that never answers, as a hard NFS mount does while its server is away. The ' +
+      'specification lets calls for different volumes come at once, but does not forbid a common lock, so this only warns.',
     needs: [advertises('NodeGetVolumeStats'), ...needs, sharesMounts],
     after: MOUNT_STEPS,
     phase: 'alone',
