@@ -1,12 +1,20 @@
 import { UsageError } from '../harness/model/outcomes.js';
-import { loadModes, type Settings } from '../harness/model/suite.js';
+import { loadModes } from '../harness/model/suite.js';
 import { deselector } from '../harness/runner/run-job.js';
-import type { TargetRequest } from '../harness/runner/run-target.js';
+import { prepare, type TargetRequest } from '../harness/runner/run-target.js';
 import { withinShard } from '../harness/runner/shards.js';
+import { createWorkspace, releaseWorkspace } from '../harness/sandbox/workspace.js';
 import { alignColumns } from '../reports/text.js';
 
-async function selectedRows({ suite, settings, plan, options }: TargetRequest): Promise<string[][]> {
-  const { mode, profile, only = [], skip = [] } = plan ?? (await suite.plan(settings as Settings));
+async function selectedRows(target: TargetRequest): Promise<string[][]> {
+  const { suite, options } = target;
+  if (target.setUp && !target.plan)
+    throw new UsageError(
+      `--dry-run starts nothing, and ${target.label} is known only once its 'before' and 'fakes' have run`,
+    );
+  const workspace = createWorkspace();
+  const { plan } = await prepare(target, workspace).finally(() => releaseWorkspace(workspace));
+  const { mode, profile, only = [], skip = [] } = plan;
   const { scenarios } = (await loadModes(suite.module))[mode]!;
   const selection = {
     only: [...only, ...(options.only ?? [])],
@@ -17,7 +25,7 @@ async function selectedRows({ suite, settings, plan, options }: TargetRequest): 
   return scenarios.filter((scenario) => !deselected(scenario)).map(({ id, title }) => [id, title]);
 }
 
-/** Prints the scenarios that a run of these real targets selects. It starts and calls none of them. */
+/** Prints the scenarios that a run of these targets selects. It starts and calls none of them. */
 export async function printSelection(targets: TargetRequest[]): Promise<void> {
   const rows = (await Promise.all(targets.map(selectedRows))).flat();
   if (rows.length === 0) throw new UsageError('no scenario is selected');

@@ -16,12 +16,9 @@ import { watchSignals } from '../interruption.js';
 import { openOutputs, screenReporter, writeReports } from '../report-files.js';
 import { timeLimit, withTimeLimit } from '../time-limit.js';
 
-const suiteCommandOptions = {
-  ...commonOptions,
-  github,
-  dryRun: flag('list the selected scenarios, and neither start nor call the target'),
-  timeLimit,
-};
+const dryRun = flag('list the selected scenarios, and neither start nor call the target');
+
+const suiteCommandOptions = { ...commonOptions, github, dryRun, timeLimit };
 
 const isNoDevice = (word: string): boolean => !/(^|=)\/dev\//.test(word);
 
@@ -69,7 +66,7 @@ async function execute(invocation: Invocation): Promise<number> {
 }
 
 export const command: CliCommand = {
-  options: { ...runCommandOptions, github },
+  options: { ...runCommandOptions, github, dryRun },
   arguments: [{ syntax: '[SUITE...]', help: 'the suites to run (default: all)', choices: suiteChoices }],
   execute,
 };

@@ -83,7 +83,7 @@ function addDescription(
   if (leftovers?.length) target.leftovers = [...(target.leftovers ?? []), ...leftovers];
 }
 
-async function prepare(request: TargetRequest, workspace: string): Promise<Prepared> {
+export async function prepare(request: TargetRequest, workspace: string): Promise<Prepared> {
   let { settings } = request;
   if (typeof settings === 'function') {
     const scratch = join(workspace, 'mock');

@@ -36,6 +36,19 @@ describe("what surrounds a config file's target", { concurrency: 2 }, () => {
     assert.equal(read('work/order'), 'before fast\ntarget fast\nafter\nlast\n');
   });
 
+  test('--dry-run starts none of it, and lists what it can know', async (t) => {
+    const only = 'tls/generator/default-ips';
+    const target = { suite: 'tls', only, command: 'true', after: ['echo ran > mark'] };
+    const [plain, built] = [configured(t, target), configured(t, { ...target, before: target.after })];
+    for (const words of [plain.words, ['run', `--only=${only}`]]) {
+      const { code, stdout } = await kubeproof([...words, '--dry-run']);
+      assert.deepEqual([code, stdout.match(/^\S+/gm)], [0, [only]]);
+    }
+    const { code, stderr } = await kubeproof([...built.words, '--dry-run']);
+    assert.match(stderr, /known only once its 'before' and 'fakes' have run/);
+    assert.deepEqual([code, plain.read('mark'), built.read('mark')], [2, false, false]);
+  });
+
   test('a fake runs beside it, under its placeholders, and goes afterwards', async (t) => {
     const { read, words } = configured(t, {
       suite: 'tls',
