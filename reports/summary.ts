@@ -127,6 +127,13 @@ function entryLines({ kind, title, worst, results, blocked }: Entry, where: stri
   ];
 }
 
+/** One failure by itself, as the summary shows it. */
+export function failureLines(failure: Result, columns: number, verbose = false): string[] {
+  const entry: Entry = { kind: 'new', title: failure.title, worst: failure, results: [failure], blocked: [] };
+  const layout = verbose ? VERBOSE : LAYOUTS[0]!;
+  return entryLines(entry, '', { ...layout, paint: (_, text) => text, columns, verbose });
+}
+
 function specOnlyLines(entries: Entry[], style: Style): string[] {
   const names = entries
     .toSorted((a, b) => b.results.length - a.results.length)

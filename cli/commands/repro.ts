@@ -16,7 +16,8 @@ import { runRegression, selected } from '../../library/repro/regression.js';
 import { targetsOf, type TargetChoice, type Targets } from '../../library/repro/targets.js';
 import { suites } from '../../library/suites.js';
 import { runOptionsOf } from '../../library/targets.js';
-import { evidenceLines, oneLine } from '../../reports/text.js';
+import { failureLines } from '../../reports/summary.js';
+import { oneLine } from '../../reports/text.js';
 import { fileArguments, listing, type CliCommand } from '../command.js';
 import { github } from '../github.js';
 import { watchSignals } from '../interruption.js';
@@ -25,7 +26,7 @@ import { inputFiles } from './run.js';
 
 /** What makes `git bisect run` leave a commit out. */
 const UNTESTABLE = 125;
-const STEPS_SHOWN = 4;
+const COLUMNS = 118;
 const LOG_LINES_SHOWN = 4;
 
 const { config, target, timeout, seed, only, skip, knownFailures, requireAll, verbose } = runCommandOptions;
@@ -87,11 +88,7 @@ function linesOf(subject: string, diagnosis: Diagnosis, isVerbose = false): stri
     const log = (diagnosis.log ?? []).slice(-LOG_LINES_SHOWN).map((line) => `  | ${line}`);
     return [`${subject}: cannot tell: ${diagnosis.why}`, ...log];
   }
-  const { failure } = diagnosis;
-  const evidence = [
-    `${failure.id} fails`,
-    ...evidenceLines(failure, isVerbose ? undefined : { steps: STEPS_SHOWN, log: LOG_LINES_SHOWN }),
-  ];
+  const evidence = failureLines(diagnosis.failure, COLUMNS, isVerbose);
   return [`${subject}: the bug is there`, ...evidence.map((line) => `  ${line}`)];
 }
 

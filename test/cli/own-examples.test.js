@@ -39,7 +39,7 @@ test(
       'repro',
       bugs.find(({ name }) => name === 'linstor-csi-137').file,
     ]);
-    assert.match(stdout, /the bug is there\n {2}csi\/explore\/sizes-hold fails[^]*the bug is not there/);
+    assert.match(stdout, /the bug is there\n {2}FAIL .* csi\/explore\/sizes-hold [^]*the bug is not there/);
     assert.equal(code, 0);
   },
 );

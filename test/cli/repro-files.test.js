@@ -26,7 +26,10 @@ describe('reproductions in files', { concurrency: 2 }, () => {
     const create = () => kubeproof(['repro', '--new', 'tls', 'bug.js'], { cwd });
     assert.equal((await create()).code, 0);
     const { code, stdout, stderr } = await kubeproof(['repro', 'bug.js'], { cwd });
-    assert.match(stdout, /with expired: the bug is there\n {2}repro\/tls\/bug fails[^]*the bug is not there/);
+    assert.match(
+      stdout,
+      /with expired: the bug is there\n {2}FAIL .* repro\/tls\/bug [^]*the bug is not there/,
+    );
     assert.deepEqual([code, stderr], [0, '']);
     assert.match((await create()).stderr, /exists already/);
   });

@@ -68,7 +68,10 @@ void test('on the mocks it shows the evidence and the cause', async () => {
     'repro',
     'https://github.com/kubernetes-sigs/kubespray/issues/11388',
   ]);
-  assert.match(stdout, /omits-access-address: the bug is there\n {2}tls\/generator\/access-by-fqdn fails\n/);
+  assert.match(
+    stdout,
+    /omits-access-address: the bug is there\n {2}FAIL \[outage\] tls\/generator\/access-by-fqdn .*\n {4}rule: /,
+  );
   assert.match(stdout, /the sound mock: the bug is not there\n\nCause: The OpenSSL template/);
   assert.equal(code, 0);
 });
