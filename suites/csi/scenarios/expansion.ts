@@ -292,7 +292,13 @@ const dataRules = (['mount', 'block'] as const).flatMap((type): CsiScenario[] =>
       advice: 'Grow the volume in place, and never format it.',
       needs: [dataPath],
       catches: [`expand-wipes-${what}`],
-      run: async (t) => (await grown(t, type)).mustHold('original', 'after expansion'),
+      async run(t) {
+        const publication = await grown(t, type);
+        await publication.mustHold('original', 'after expansion');
+        // That may have come from the node's cache.
+        await publication.volume.release();
+        await publication.volume.mustHold('original', 'when it is set up again after expansion');
+      },
     }),
     scenario({
       id: `${topic}/expansion-takes-effect`,
