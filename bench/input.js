@@ -118,7 +118,7 @@ const BELOW = [
   ['replay', '1,000 steps', () => `format: 1\nkind: csi-sequence\nsteps:\n${'- do: list\n'.repeat(1000)}`],
   ['known failures', '10,000 patterns', () => lines(10_000, (n) => `csi/a/${n}`)],
   ['report', '60,000 results', () => report(60_000)],
-  ['nft', '7 million tokens', () => '1,'.repeat(3.5e6)],
+  ['nft', '7 million tokens, counted and not parsed', () => '1,'.repeat(3.5e6)],
   ['PEM', '1,000 certificates', () => certificates(1000)],
 ];
 

@@ -1,6 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { defectDescriptions, variationsFor } from '../../fakes/csi-driver/defects/index.js';
+import {
+  defectDescriptions,
+  defects as allDefects,
+  variationsFor,
+} from '../../fakes/csi-driver/defects/index.js';
 import { sequenceDefects } from '../../fakes/csi-driver/defects/sequences.js';
 import {
   MOCK_TOKEN,
@@ -39,6 +43,13 @@ async function containerFor(chosen: string[]): Promise<string[]> {
   return isPossible ? ['unshare', '--mount', `--propagation=${propagation}`] : [];
 }
 
+function families(): string[][] {
+  const entries = Object.entries(allDefects);
+  return [...new Set(entries.flatMap(([, { family }]) => family ?? []))].map((one) =>
+    entries.filter(([, { family }]) => family === one).map(([name]) => name),
+  );
+}
+
 /** The mock driver, with the options that its user would give. */
 export const mock: Mock<CsiSettings> = {
   defects: Object.fromEntries(
@@ -49,6 +60,8 @@ export const mock: Mock<CsiSettings> = {
     ['split-endpoints', 'needs-secrets', 'thin-and-terse', 'in-new-containers'],
     ['ids-from-names', 'from-the-future', 'particular', 'in-a-container'],
     ['sized-filesystem', 'queues-calls', 'served-by-grpc-js'],
+    ['slow-backend', 'cautious'],
+    ...families(),
   ],
   defectTimeoutMs: 6000,
   async settings(choice, scratch) {

@@ -11,6 +11,8 @@ export interface Defect {
   about: string;
   /** The variations under which it shows. */
   with?: Variation[];
+  /** The defects of a family are one fault, each in another call. */
+  family?: string;
   layer?: Layer;
   atStart?(mock: Mock, endpoint: Endpoint): unknown;
 }

@@ -8,9 +8,9 @@ import { dig, lacks, REQUIRED_FIELDS } from '../required-fields.js';
 import { after, around, before, crash, fails, instead, linger, type Defect, type Defects } from './defect.js';
 import { defectPrefix } from './names.js';
 
-const named = (rpc: Rpc, suffix: string, defect: Defect): [string, Defect] => [
-  `${defectPrefix(rpc)}-${suffix}`,
-  defect,
+const named = (rpc: Rpc, family: string, defect: Defect): [string, Defect] => [
+  `${defectPrefix(rpc)}-${family}`,
+  { ...defect, family },
 ];
 
 const missingFields = (Object.entries(REQUIRED_FIELDS) as [Rpc, string[]][]).flatMap(([rpc, fields]) =>
