@@ -72,7 +72,7 @@ const rulesByType = (['mount', 'block'] as const).flatMap((type): CsiScenario[] 
         await publication.write('first');
         await t.given('csi/create-volume/repeated', () => t.csi.ok('CreateVolume', volume.request!));
         await volume.setUpAgain(publication, 'when it is repeated');
-        await publication.mustHold('first', 'after its calls were repeated');
+        await volume.mustStillHold(publication, 'first', 'after its calls were repeated');
       },
     }),
   ];

@@ -294,10 +294,7 @@ const dataRules = (['mount', 'block'] as const).flatMap((type): CsiScenario[] =>
       catches: [`expand-wipes-${what}`],
       async run(t) {
         const publication = await grown(t, type);
-        await publication.mustHold('original', 'after expansion');
-        // That may have come from the node's cache.
-        await publication.volume.release();
-        await publication.volume.mustHold('original', 'when it is set up again after expansion');
+        await publication.volume.mustStillHold(publication, 'original', 'after expansion');
       },
     }),
     scenario({

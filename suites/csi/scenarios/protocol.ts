@@ -135,7 +135,7 @@ export const protocolScenarios: CsiScenario[] = [
     advice: 'Answer UNAUTHENTICATED to secrets that are not valid.',
     about: 'It needs --wrong-secrets, since failed logins can lock an account.',
     needs: [advertises('CreateVolume')],
-    catches: ['wrong-secrets-have-wrong-code'],
+    catches: ['wrong-secrets-have-wrong-code', 'create-keeps-first-secrets'],
     async run({ csi, volumes, settings }) {
       const secrets = secretsFor(settings.inputs.wrongSecrets, 'CreateVolume');
       if (!secrets) throw notApplicable('no --wrong-secrets are given');
