@@ -80,7 +80,9 @@ export const mock: Mock<CsiSettings> = {
       breakBackend: ': > {dir}/outage',
       mendBackend: 'rm -f {dir}/outage',
       ...(chosen.includes('in-new-containers') && { freshRoot: true }),
-      ...(choice.defects.includes('delete-removes-shared-parent') && { extraCreateMetadata: true }),
+      ...((chosen.includes('particular') || choice.defects.includes('delete-removes-shared-parent')) && {
+        extraCreateMetadata: true,
+      }),
       otherNodeId: NODE_IDS[1],
       otherTopology: { [ZONE_KEY]: ZONES[1] },
       otherParameter: { tier: 'fast' },

@@ -134,6 +134,7 @@ async function tearDownBusy(
   const answer = first?.code === 'OK' ? first : await t.csi.call(rpc, request, ['OK']);
   const isMounted = await unmountAll(t.node.files, path);
   if (answer.code === 'OK' && !isMounted) return undefined;
+  if (rpc === 'NodeUnstageVolume' && (await t.hasFailed(Owner.unstaged))) return undefined;
   const seen = answer.code === 'OK' ? 'OK, and the mount still there' : describeAnswer(answer);
   return new Violation(`${rpc} to take away a mount that was busy`, seen, {
     cost: {
@@ -206,6 +207,7 @@ export const deadMountScenarios: CsiScenario[] = [
       'csi/stage/repeated',
       'csi/publish/repeated',
       'csi/teardown/publish-after-reboot',
+      'csi/data/survives-repeats',
     ],
     catches: ['stage-trusts-dead-mount', 'publish-trusts-dead-mount', 'publish-fails-on-dead-mount'],
     run: withDeadMounts(async (t, kill) => {
@@ -236,7 +238,7 @@ export const deadMountScenarios: CsiScenario[] = [
     advice: 'Check the staging mount before you bind it, and mount it anew or answer with an error.',
     about,
     needs: [advertises('NodeStageVolume'), ...needs],
-    after: MOUNT_STEPS,
+    after: [...MOUNT_STEPS, 'csi/data/survives-unpublish'],
     catches: ['publish-binds-dead-stage'],
     run: withDeadMounts(async (t, kill) => {
       const volume = await staged(t);
@@ -253,7 +255,7 @@ export const deadMountScenarios: CsiScenario[] = [
     advice: 'Check that the staging path is mounted before you bind it.',
     about: 'A FUSE process may unmount as it ends, and some kubelets skip staging after a reboot.',
     needs: [advertises('NodeStageVolume'), dataPath, sandboxed],
-    after: MOUNT_STEPS,
+    after: [...MOUNT_STEPS, 'csi/data/survives-unpublish'],
     catches: ['publish-binds-empty-stage'],
     async run(t) {
       const volume = await staged(t);

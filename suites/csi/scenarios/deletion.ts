@@ -111,6 +111,7 @@ export const deletionScenarios: CsiScenario[] = [
     consequence: 'Deleting a claim destroys its clones.',
     advice: 'Keep the clones whole, or answer FAILED_PRECONDITION.',
     needs: [advertises('DeleteVolume', 'controller CLONE_VOLUME')],
+    after: ['csi/delete-volume/leaves-its-neighbour'],
     catches: ['delete-takes-clones'],
     async run(t) {
       const volume = await t.volumes.to('use up');

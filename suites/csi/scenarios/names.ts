@@ -4,6 +4,7 @@ import { scenario } from '../../../harness/model/scenario.js';
 import { csiSpec } from '../../../testbed/sources.js';
 import type { CsiContext, CsiScenario } from '../context.js';
 import { uniqueName } from '../fixtures/names.js';
+import type { CreateRequest } from '../fixtures/volumes.js';
 import { advertises, dataPath } from '../needs.js';
 
 const NAME_BYTES = 128;
@@ -85,12 +86,14 @@ function rules(
 }
 
 export const nameScenarios: CsiScenario[] = [
-  ...rules(
-    'volume',
-    async ({ volumes }) =>
-      async (name) =>
-        (await volumes.checkingDriverSurvives(() => volumes.create({ name }))).id,
-  ),
+  ...rules('volume', async ({ volumes }) => {
+    // Each new request names another claim in its parameters, so a repeat has to be the same request.
+    const requests = new Map<string, CreateRequest>();
+    return async (name) => {
+      if (!requests.has(name)) requests.set(name, await volumes.request({ name }));
+      return (await volumes.checkingDriverSurvives(() => volumes.create(requests.get(name)))).id;
+    };
+  }),
   ...rules('snapshot', async ({ volumes, snapshots }) => {
     const request = snapshots.request(await volumes.any());
     return async (name) => (await snapshots.make({ ...request, name })).snapshotId;

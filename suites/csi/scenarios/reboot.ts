@@ -6,7 +6,7 @@ import { readMountTable } from '../../../harness/sandbox/mount-table.js';
 import { csiSpec, kubernetesDocs } from '../../../testbed/sources.js';
 import type { CsiContext, CsiScenario } from '../context.js';
 import type { AccessType } from '../fixtures/capability.js';
-import { MOUNT_STEPS, Owner } from '../fixtures/owners.js';
+import { dataTopic, MOUNT_STEPS, Owner } from '../fixtures/owners.js';
 import type { Publication } from '../fixtures/volume.js';
 import { advertises, dataPath, launched, sandboxed } from '../needs.js';
 import { reboot } from '../node/events.js';
@@ -88,7 +88,7 @@ function comesBack(type: AccessType): CsiScenario {
           t.csi.ok('ControllerPublishVolume', await volume.attachRequest()),
         );
       await kept.volume.setUpAgain(kept, 'after a reboot');
-      await mustHoldItsOwn(t, kept, 'volume 1');
+      await t.given(`${dataTopic(type)}/survives-repeats`, () => mustHoldItsOwn(t, kept, 'volume 1'));
       await deleted.tearDown('after the teardown that followed a reboot');
       mustLeaveDecoys();
       await deleted.volume.detach();

@@ -257,8 +257,10 @@ function dataRules(way: Way, noun: string, type: AccessType): CsiScenario[] {
         const sibling = way === 'restore' ? await t.volumes.create(request, source.usage) : undefined;
         const deletes = !(await t.hasFailed(Owner.delete));
         if (deletes) await copy.delete();
-        await sibling?.mustHold('original', 'that was restored after both writes');
-        await source.mustHold('later', 'after its copy was deleted', DELETED_WITH_COPY);
+        await t.given('csi/delete-volume/leaves-its-neighbour', async () => {
+          await sibling?.mustHold('original', 'that was restored after both writes');
+          await source.mustHold('later', 'after its copy was deleted', DELETED_WITH_COPY);
+        });
         if (obstacle) throw obstacle;
       },
     }),
