@@ -60,7 +60,8 @@ export const controllerDefects: Defects = {
     (request, next, mock) => {
       if ('readonly' in request) everAttached.add(request.volumeId);
       mock.refuse(
-        mock.store.volumes.has(request.volumeId) && !everAttached.has(request.volumeId),
+        mock.store.volumes.get(request.volumeId)?.attachments.size === 0 &&
+          !everAttached.has(request.volumeId),
         'NOT_FOUND',
         'the volume is not attached',
       );

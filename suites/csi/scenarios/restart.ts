@@ -258,7 +258,13 @@ const inMidCall: CsiScenario[] = [
     consequence: 'After a kill at the wrong moment, the pod never starts, or gets a half-prepared volume.',
     advice: 'Check each step of staging by itself on a retry, and do those that are missing.',
     needs: [launched, dataPath, advertises('NodeStageVolume')],
-    after: [...RESTARTS, 'csi/stage/repeated', Owner.unstaged, 'csi/restart/data-is-on-the-backend'],
+    after: [
+      ...RESTARTS,
+      'csi/stage/repeated',
+      Owner.unstaged,
+      'csi/data/survives-repeats',
+      'csi/restart/data-is-on-the-backend',
+    ],
     phase: 'last',
     catches: ['stage-records-before-mounting'],
     async run(t) {
