@@ -1,5 +1,11 @@
 // What can be asked of this driver here, found by its capabilities and by trying.
-import { needsOption, notAdvertised, Skip, Violation } from '../../../harness/model/outcomes.js';
+import {
+  notApplicable,
+  needsOption,
+  notAdvertised,
+  Skip,
+  Violation,
+} from '../../../harness/model/outcomes.js';
 import { AccessMode, type Rpc } from '../../../harness/protocol/csi.js';
 import { lacksDeadMounts } from '../../../testbed/dead-mount.js';
 import type { CsiContext } from '../context.js';
@@ -60,6 +66,8 @@ async function obstacleTo(work: () => Promise<unknown>): Promise<Skip | undefine
 
 async function tryNode(t: CsiContext, volume: TestVolume): Promise<Pick<Abilities, 'noNode' | 'noData'>> {
   let noData = t.node.whyMountsAreHidden;
+  if (!volume.request && volume.usage.type === 'block')
+    noData ??= notApplicable('a block volume of --volume-id is never written to');
   const noNode = await obstacleTo(async () => {
     const publication = await volume.publish();
     noData ??= await obstacleTo(() => publication.mustBeInPlace());

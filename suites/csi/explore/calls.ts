@@ -5,6 +5,7 @@ import { needsOption } from '../../../harness/model/outcomes.js';
 import type { Request, Response, Rpc } from '../../../harness/protocol/csi.js';
 import { allEnded } from '../../../harness/support/pool.js';
 import { describeAnswer, describeRequest, TRANSIENT, type AnswerTo } from '../client/exchange.js';
+import { isDeletionOfUsed } from '../client/retries.js';
 import { duringOutage } from '../node/events.js';
 import type { SequenceContext } from './sequence-context.js';
 import { DEFAULT_MOMENT, type Fault } from './steps.js';
@@ -54,6 +55,7 @@ function settle<Name extends Rpc>(
   mayRefuse: Code[],
 ): Promise<Response<Name> | undefined> {
   const { rpc, request, about } = call;
+  let isInUse = false;
   const attempt = async (): Promise<Response<Name> | undefined> => {
     const answer = await send(seq, call);
     const { code, message } = answer;
@@ -63,7 +65,8 @@ function settle<Name extends Rpc>(
       throw needsOption(`secrets that allow ${rpc} (--secrets): it answered ${code}`);
     const expected = `${['OK', ...mayRefuse].join(' or ')} from ${rpc} for ${about}`;
     const stalls = TRANSIENT.has(code);
-    const seen = `${describeAnswer(answer)}${stalls || seq.disturbed ? ', also when retried' : ''}`;
+    isInUse = isDeletionOfUsed(rpc, code);
+    const seen = `${describeAnswer(answer)}${stalls || isInUse || seq.disturbed ? ', also when retried' : ''}`;
     const violation = new SequenceViolation(
       'calls-succeed',
       `${rpc} ${code} ${gist(message)}`,
@@ -72,7 +75,7 @@ function settle<Name extends Rpc>(
     );
     throw Object.assign(violation, { stalls, request: describeRequest({ rpc, request, scenario: '' }) });
   };
-  return seq.eventually(attempt, ({ stalls }) => !stalls && !seq.disturbed);
+  return seq.eventually(attempt, ({ stalls }) => !stalls && !isInUse && !seq.disturbed);
 }
 
 /** Waits for a moment within a call, or for its end. Timers are too coarse for the last two milliseconds. */

@@ -79,7 +79,9 @@ export async function close(
 /** A volume that is not ours is left as we found it, however the sequence ended. */
 export async function tidyBorrowed(seq: SequenceContext): Promise<void> {
   const { t } = seq;
-  for (const volume of seq.abilities.borrows ? new Set(seq.model.writes) : []) {
+  for (const volume of seq.abilities.borrows
+    ? new Set([...seq.model.writes, ...seq.model.wronglyWritten])
+    : []) {
     try {
       await t.csi.cleanUp();
       await t.csi.tidying(async () => {

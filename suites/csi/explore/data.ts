@@ -1,6 +1,7 @@
 // Writing to volumes, and checking them against what was written. Each piece of data says which write it is from.
 import { dirname, join } from 'node:path/posix';
 import { errnoOf, Violation } from '../../../harness/model/outcomes.js';
+import { judgeSize } from '../fixtures/publication.js';
 import { PIECE_BYTES } from '../fixtures/test-data.js';
 import type { NodeFiles } from '../node/files.js';
 import type { Target, Volume } from './model.js';
@@ -103,21 +104,15 @@ async function checkSize(
   const isBlock = usage.type === 'block';
   const measure = async (): Promise<void> => {
     const found = await seq.t.node.capacity(path, isBlock);
-    // A file system keeps some of its device for itself.
-    const enough = isBlock ? found >= size : found === 0n || found * 5n > size * 3n;
-    seq.check(
-      enough,
-      'sizes-hold',
-      'too small',
-      `${isBlock ? 'a device of at least' : 'a file system of about'} ${size} bytes for ${name}`,
-      `${found} bytes`,
-    );
+    const [isEnough, expected] = judgeSize(found, size, isBlock);
+    seq.check(isEnough, 'sizes-hold', 'too small', `${expected} for ${name}`, `${found} bytes`);
   };
   if (await seq.aside(() => seq.eventually(measure))) target.measured = size;
   else target.size = undefined;
 }
 
 async function checkRefusesWrites(seq: SequenceContext, volume: Volume, target: Target): Promise<void> {
+  if (volume.usage.type !== 'block' && (await seq.t.node.isReadOnlyInContainer(target.path))) return;
   // A place that nothing reads, so that a write which gets through spoils nothing.
   const place = volume.usage.type === 'block' ? String(PIECE_BYTES) : `${seq.prefix}.forbidden`;
   const outcome = await seq.t.node
@@ -127,6 +122,7 @@ async function checkRefusesWrites(seq: SequenceContext, volume: Volume, target: 
       (error: unknown) =>
         error instanceof Violation ? (errnoOf(error) ?? error.seen) : Promise.reject(error),
     );
+  if (!REFUSED_WRITE.test(outcome)) seq.model.wronglyWritten.add(volume);
   seq.check(
     REFUSED_WRITE.test(outcome),
     'mounts-match',

@@ -1,6 +1,6 @@
 // What the driver says that it has, against the model. On a shared backend only our own entries count.
 import type { Snapshot, Volume as VolumeMessage } from '../../../harness/protocol/generated/csi_pb.js';
-import { listPages } from '../fixtures/listing.js';
+import { listPages, listSnapshots } from '../fixtures/listing.js';
 import { make } from './calls.js';
 import type { Member, Volume } from './model.js';
 import type { SequenceContext } from './sequence-context.js';
@@ -24,10 +24,7 @@ export async function listedSnapshots(
   filter: { maxEntries?: number; sourceVolumeId?: string; snapshotId?: string },
 ): Promise<Snapshot[]> {
   seq.tally.count('ListSnapshots', 'made');
-  const pages = await under('lists-agree', 'ListSnapshots fails', () =>
-    listPages(seq.t, 'ListSnapshots', filter),
-  );
-  return pages.flatMap(({ entries }) => entries.flatMap(({ snapshot }) => snapshot ?? []));
+  return under('lists-agree', 'ListSnapshots fails', () => listSnapshots(seq.t, filter));
 }
 
 function checkEntry(

@@ -64,7 +64,7 @@ export class Minimizer {
   async #reproduce(
     steps: Sequence,
     effort: Effort,
-    manner?: RerunOptions,
+    options?: RerunOptions,
   ): Promise<{ again?: Failure; runs: number }> {
     const { least, most, withinMs, movesMoments } = effort;
     const end = this.task.spentMs + withinMs;
@@ -72,7 +72,7 @@ export class Minimizer {
       runs === 0 || (dependsOnTiming(steps) && (runs < least || (runs < most && this.task.spentMs < end)));
     let runs = 0;
     while (goesOn(runs) && (await this.#mayRun())) {
-      const again = await this.#rerun(movesMoments ? withMomentsMoved(steps, runs) : steps, manner);
+      const again = await this.#rerun(movesMoments ? withMomentsMoved(steps, runs) : steps, options);
       runs++;
       if (again) return { again, runs };
     }

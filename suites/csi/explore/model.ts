@@ -80,6 +80,8 @@ export class Model {
   readonly inOrderOfMaking: string[] = [];
   /** The volume of each write, from 0. */
   readonly writes: Volume[] = [];
+  /** The volumes whose read-only publication has not refused a write. */
+  readonly wronglyWritten = new Set<Volume>();
   /** A creation that was cut short was refused in the end, so nobody knows what it made. */
   mayHaveOrphans = false;
 
@@ -89,6 +91,15 @@ export class Model {
 
   volumeWithId(id: string): Volume | undefined {
     return [...this.volumes.values()].find((volume) => volume.id === id);
+  }
+
+  /** The one that has the name, or else the last that had it. */
+  volumeNamed(name: string): Volume | undefined {
+    return this.volumes.get(name) ?? this.deletedVolumes.findLast((former) => former.name === name);
+  }
+
+  snapshotNamed(name: string): Snapshot | undefined {
+    return this.snapshots.get(name) ?? this.deletedSnapshots.findLast((former) => former.name === name);
   }
 
   isAlive(volume: Volume): boolean {

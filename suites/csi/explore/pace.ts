@@ -1,10 +1,12 @@
 // How long this driver takes, and so when to cut a call short and how long to wait for it.
-import { LAG_SHARE } from '../client/retries.js';
+import { DELETION_SHARE, LAG_SHARE } from '../client/retries.js';
 import type { SequenceViolation } from './violation.js';
 
 const KEPT_SAMPLES = 5;
 const UNKNOWN_CALL_MS = 2;
 const LEAST_PATIENCE_MS = 50;
+/** The symptoms of a backend that deletes in the background, or is slow to see that a thing is no longer in use. */
+const AWAITS_DELETION = /^(lists-agree: deleted |calls-succeed: Delete\w+ FAILED_PRECONDITION)/;
 
 export class Pace {
   readonly #samples = new Map<string, number[]>();
@@ -42,7 +44,8 @@ export class Pace {
 
   /** How long a symptom has to last before it counts. */
   patienceMs({ signature, stalls }: SequenceViolation): number {
-    const fullMs = stalls ? this.timeoutMs : this.timeoutMs * LAG_SHARE;
+    const share = stalls ? 1 : AWAITS_DELETION.test(signature) ? DELETION_SHARE : LAG_SHARE;
+    const fullMs = this.timeoutMs * share;
     if (!this.familiar.has(signature)) return fullMs;
     return Math.min(fullMs, Math.max(LEAST_PATIENCE_MS, 2 * this.#lagMs, stalls ? 4 * this.#slowestMs : 0));
   }

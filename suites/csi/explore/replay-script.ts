@@ -11,7 +11,6 @@ import { tidyBorrowed } from './closing.js';
 import type { Episode } from './episode.js';
 import type { Explorer } from './explorer.js';
 import { isolated } from './isolation.js';
-import type { Volume } from './model.js';
 import { checkMounts } from './mounts.js';
 import { perform } from './perform.js';
 import {
@@ -33,17 +32,13 @@ const UNRATED = { impact: undefined, consequence: undefined, advice: undefined }
 
 const noVerdict = (why: string): Skip => new Skip('blocked', why);
 
-const volumeNamed = ({ model }: SequenceContext, name: string): Volume | undefined =>
-  model.volumes.get(name) ?? model.deletedVolumes.findLast((former) => former.name === name);
-
 function valueOf(seq: SequenceContext, placeholder: string): string {
   const [name = '', part = 'id'] = placeholder.split('.');
   const { model, t } = seq;
   if (name === 'new') return uniqueName();
   if (name === 'missing') return t.settings.missingVolumeId ?? madeUpId();
-  const volume = volumeNamed(seq, name);
-  const snapshot =
-    model.snapshots.get(name) ?? model.deletedSnapshots.findLast((former) => former.name === name);
+  const volume = model.volumeNamed(name);
+  const snapshot = model.snapshotNamed(name);
   const values: Record<string, string | undefined> = volume
     ? {
         id: volume.id,
@@ -58,9 +53,14 @@ function valueOf(seq: SequenceContext, placeholder: string): string {
   return value;
 }
 
-async function validRequest(seq: SequenceContext, { rpc, volume: name }: PlainCall): Promise<object> {
+async function validRequest(seq: SequenceContext, plain: PlainCall): Promise<object> {
+  const { rpc } = plain;
+  // A new request would name another claim in its parameters, and so be no repeat.
+  const [, repeated] =
+    /^\{(\w+)\.name\}$/.exec(rpc === 'CreateVolume' ? String(plain.request.name) : '') ?? [];
+  const name = plain.volume ?? (repeated && seq.model.volumeNamed(repeated)?.name);
   if (name === undefined) return rpc === 'CreateVolume' ? seq.t.volumes.request() : {};
-  const volume = volumeNamed(seq, name);
+  const volume = seq.model.volumeNamed(name);
   if (!volume) throw noVerdict(`the driver has not made ${name}`);
   if (rpc === 'CreateVolume') return volume.handle.request ?? {};
   const request = await requestAbout(seq.t, rpc, volume.handle);

@@ -45,7 +45,7 @@ export class ShrinkQueue implements ShrinkQueueAccess {
     return this.#alike(failedRun).filter(cameAgain);
   }
 
-  /** Opens an minimizer, if the failed run is news. */
+  /** Opens a minimizer, if the failed run is news. */
   note(failedRun: FailedRun): void {
     const { signature, stalls, rule } = failedRun.violation;
     const known = this.#known(failedRun);

@@ -1,6 +1,7 @@
 // Single snapshots and groups, which the model treats alike.
 import type { Code } from '../../../harness/grpc/status.js';
 import type { Snapshot as SnapshotMessage } from '../../../harness/protocol/generated/csi_pb.js';
+import { notReadyInTime } from '../fixtures/snapshots.js';
 import { groupFacts } from '../fixtures/replies.js';
 import { make, type Call } from './calls.js';
 import { isInUse, type Member, type Snapshot, type Volume } from './model.js';
@@ -14,7 +15,7 @@ interface Cut {
   ready: boolean;
 }
 
-type RerunOptions = Pick<Call<'CreateSnapshot'>, 'about' | 'fault' | 'mayRefuse' | 'repeated' | 'variant'>;
+type CallOptions = Pick<Call<'CreateSnapshot'>, 'about' | 'fault' | 'mayRefuse' | 'repeated' | 'variant'>;
 
 const rpcOf = (request: Snapshot['request']): string =>
   'sourceVolumeIds' in request ? 'CreateVolumeGroupSnapshot' : 'CreateSnapshot';
@@ -22,13 +23,13 @@ const rpcOf = (request: Snapshot['request']): string =>
 async function cut(
   seq: SequenceContext,
   request: Snapshot['request'],
-  manner: RerunOptions,
+  options: CallOptions,
 ): Promise<Cut | undefined> {
   if ('sourceVolumeIds' in request) {
     const reply = await make(seq, {
       rpc: 'CreateVolumeGroupSnapshot',
       request,
-      ...manner,
+      ...options,
       identity: ({ groupSnapshot }) => JSON.stringify(groupFacts(groupSnapshot)),
     });
     const { groupSnapshotId = '', snapshots = [], readyToUse = false } = reply?.groupSnapshot ?? {};
@@ -37,7 +38,7 @@ async function cut(
   const reply = await make(seq, {
     rpc: 'CreateSnapshot',
     request: request as Call<'CreateSnapshot'>['request'],
-    ...manner,
+    ...options,
     identity: ({ snapshot }) => snapshot?.snapshotId,
   });
   return (
@@ -132,7 +133,14 @@ export async function untilReady(seq: SequenceContext, known: Snapshot): Promise
     await snapshotAgain(seq, known);
     if (!known.ready) throw notReady();
   };
-  if (!known.ready) await seq.eventually(ask, ({ signature }) => signature !== notReady().signature);
+  const isNotReady = (error: unknown): boolean =>
+    error instanceof SequenceViolation && error.signature === notReady().signature;
+  if (known.ready) return;
+  await seq
+    .eventually(ask, (violation) => !isNotReady(violation))
+    .catch((error: unknown) => {
+      throw isNotReady(error) ? notReadyInTime() : error;
+    });
 }
 
 /** With `insist`, it may not be refused although relatives of the snapshot exist. */
@@ -143,8 +151,7 @@ export async function deleteSnapshot(
   insist = false,
 ): Promise<void> {
   const { model } = seq;
-  const known =
-    model.snapshots.get(name) ?? model.deletedSnapshots.findLast((former) => former.name === name);
+  const known = model.snapshotNamed(name);
   if (!known) return;
   const repeated = !model.snapshots.has(name);
   const snapshotIds = known.members.map(({ id }) => id);
@@ -155,14 +162,14 @@ export async function deleteSnapshot(
   );
   if (repeated && isReused) return;
   const mayRefuse: Code[] = !insist && model.hasRelatives(known.members) ? ['FAILED_PRECONDITION'] : [];
-  const manner = { about: name, fault, mayRefuse, repeated };
+  const options = { about: name, fault, mayRefuse, repeated };
   const reply =
     known.groupId === undefined
-      ? await make(seq, { rpc: 'DeleteSnapshot', request: { snapshotId: snapshotIds[0] }, ...manner })
+      ? await make(seq, { rpc: 'DeleteSnapshot', request: { snapshotId: snapshotIds[0] }, ...options })
       : await make(seq, {
           rpc: 'DeleteVolumeGroupSnapshot',
           request: { groupSnapshotId: known.groupId, snapshotIds },
-          ...manner,
+          ...options,
         });
   if (!reply || repeated) return;
   model.snapshots.delete(name);

@@ -63,8 +63,7 @@ async function provision(seq: SequenceContext, step: Step, usage: Usage, origin?
   const least = origin?.original.size ?? seq.abilities.size;
   const size = step.larger ? doubled(seq, origin ? least : seq.abilities.capacity) : least;
   const request = {
-    ...createRequest(seq.t, { usage, size }),
-    name: `${seq.prefix}-${name.toLowerCase()}`,
+    ...createRequest(seq.t, { usage, size }, `${seq.prefix}-${name.toLowerCase()}`),
     volumeContentSource: origin?.source,
   };
   const mayRefuse: Code[] = ['RESOURCE_EXHAUSTED'];
@@ -184,7 +183,7 @@ export async function deleteVolume(
   insist = false,
 ): Promise<void> {
   const { model } = seq;
-  const volume = model.volumes.get(name) ?? model.deletedVolumes.findLast((former) => former.name === name);
+  const volume = model.volumeNamed(name);
   const repeated = !model.volumes.has(name);
   // A driver may give a deleted volume's ID to a new one.
   if (!volume || (repeated && model.volumeWithId(volume.id))) return;

@@ -66,6 +66,11 @@ export class Node {
     return [...((await this.mountsAt(path)).at(-1)?.options ?? []), ...(inner?.options ?? [])];
   }
 
+  /** A container's remount does not propagate, and the runtime makes the pod's own mount read-only. */
+  async isReadOnlyInContainer(path: string): Promise<boolean> {
+    return this.shared.innerMounts !== undefined && (await this.optionsAt(path)).includes('ro');
+  }
+
   /** Why we cannot look at what the driver does on the node, if we cannot. */
   get whyMountsAreHidden(): Skip | undefined {
     const { settings, privileges } = this.shared;
