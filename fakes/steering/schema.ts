@@ -2,7 +2,7 @@
 import type { z } from 'zod';
 import { checked, documentOf, zod, type Zod } from '../../harness/input/schema.js';
 import { UsageError } from '../../harness/model/outcomes.js';
-import { millisecondsOf } from '../../harness/options/units.js';
+import { LONGEST_MS, millisecondsOf } from '../../harness/options/units.js';
 import { didYouMean } from '../../harness/support/nearest.js';
 import type { Rule } from './rule.js';
 
@@ -38,7 +38,7 @@ export function readRule(value: unknown, protocol: Protocol): Rule {
   const times = "must be a whole number from 1, or 'always'";
   const duration = "must be from 1ms to 24h with its unit, as in '500ms' or '30s'";
   const isDuration = (text: string): boolean =>
-    /[a-z]$/.test(text) && millisecondsOf(text) >= 1 && millisecondsOf(text) <= 86_400_000;
+    /[a-z]$/.test(text) && millisecondsOf(text) >= 1 && millisecondsOf(text) <= LONGEST_MS;
   const schema = z.strictObject({
     match: match.partial().optional(),
     action: z.enum(['fail', 'wait', 'drop']),

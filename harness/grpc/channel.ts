@@ -9,7 +9,7 @@ import {
   type MessageShape,
 } from '@bufbuild/protobuf';
 import { connect } from 'node:net';
-import { ClientConnection, type ClientRequest, type Interruption } from '../http2/client.js';
+import { ClientConnection, type ClientRequest, type RequestFailure } from '../http2/client.js';
 import type { Header } from '../http2/hpack.js';
 import { messageOf } from '../model/outcomes.js';
 import { formatDuration } from '../options/units.js';
@@ -32,7 +32,7 @@ export interface Answer<Message> {
 
 /** It did not. */
 export interface Breakdown {
-  broken: Interruption['broken'] | 'timeout';
+  broken: RequestFailure['broken'] | 'timeout';
   message: string;
 }
 
@@ -150,8 +150,8 @@ export class GrpcChannel {
           if ((length += chunk.length) > mostBytes)
             settle({ broken: 'garbage', message: `a reply that had not ended after ${mostBytes} bytes` });
         },
-        onEnd: (interruption) =>
-          settle(interruption ?? decode(method, Object.fromEntries(fields), Buffer.concat(chunks))),
+        onEnd: (failure) =>
+          settle(failure ?? decode(method, Object.fromEntries(fields), Buffer.concat(chunks))),
       };
       signal?.addEventListener('abort', abort);
       connection.send(request);

@@ -18,7 +18,7 @@ import type { Header } from './hpack.js';
 import { Outbox } from './outbox.js';
 
 /** Why a request got no whole response. `refused` is a reset stream or a GOAWAY, and `dropped` a connection that just ended. */
-export interface Interruption {
+export interface RequestFailure {
   broken: 'unreachable' | 'dropped' | 'refused' | 'garbage';
   message: string;
 }
@@ -30,10 +30,10 @@ export interface ClientRequest {
   /** For the headers, and again for the trailers. */
   onHeaders(headers: Header[]): void;
   onData(chunk: Buffer): void;
-  onEnd(interruption?: Interruption): void;
+  onEnd(failure?: RequestFailure): void;
 }
 
-const NOT_BEGUN: Interruption = {
+const NOT_BEGUN: RequestFailure = {
   broken: 'refused',
   message: 'GOAWAY before the request, as REFUSED_STREAM',
 };
@@ -49,7 +49,7 @@ export class ClientConnection {
   #mostStreams?: number;
   #nextStream = 1;
   #goingAway = false;
-  #fate?: Interruption;
+  #fate?: RequestFailure;
 
   constructor(private readonly socket: Socket) {
     let connected = false;
@@ -117,18 +117,18 @@ export class ClientConnection {
     this.#advance();
   }
 
-  #end(stream: number, interruption?: Interruption): void {
+  #end(stream: number, failure?: RequestFailure): void {
     const request = this.#open.get(stream);
     if (!request) return;
-    this.#release(stream, !interruption && this.#unsent.has(stream));
-    request.onEnd(interruption);
+    this.#release(stream, !failure && this.#unsent.has(stream));
+    request.onEnd(failure);
   }
 
-  #endAbove(lastStream: number, interruption: Interruption): void {
+  #endAbove(lastStream: number, failure: RequestFailure): void {
     const queued = [...this.#queued];
     this.#queued.clear();
-    for (const request of queued) request.onEnd(interruption);
-    for (const stream of this.#open.keys()) if (stream > lastStream) this.#end(stream, interruption);
+    for (const request of queued) request.onEnd(failure);
+    for (const stream of this.#open.keys()) if (stream > lastStream) this.#end(stream, failure);
   }
 
   #read(chunk: Buffer): void {

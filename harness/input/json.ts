@@ -59,7 +59,7 @@ function valueOf(json: string, start: number, parsing: Parsing): unknown {
     onObjectProperty(key, offset, length) {
       const parent = open.at(-1) as Exclude<(typeof open)[number], unknown[]>;
       parsing.checkText(start + offset, start + offset + length);
-      if (parent.entries.has(key)) parsing.fail(start + offset, REPEATED_KEY);
+      if (parent.entries.has(key) && !parsing.options.lastKeyWins) parsing.fail(start + offset, REPEATED_KEY);
       parent.key = key;
     },
     onLiteralValue(value: unknown, offset, length) {

@@ -1,7 +1,7 @@
 import { UsageError } from '../model/outcomes.js';
 
 const MS_PER_UNIT: Record<string, number> = { ms: 1, s: 1000, m: 60_000, min: 60_000, h: 3_600_000 };
-const LONGEST_MS = 24 * 3_600_000;
+export const LONGEST_MS = 24 * 3_600_000;
 const DURATION_PART = /(\d+(?:\.\d+)?|\.\d+) ?(ms|s|min|m|h)/g;
 
 /** Reads `500ms`, `30s` or `1m30s`. A bare number is in seconds. Anything else is NaN. */

@@ -8,6 +8,12 @@ export const IN_ANOTHER_SHARD = 'in another shard';
 export const suspectsOf = ({ causes = [], excusedBy = [], blockedBy }: Result): string[] =>
   blockedBy === undefined ? [...causes, ...excusedBy] : [blockedBy];
 
+/** A wrong answer does not explain a crash or a hang, pedantry hides no real harm, and a warning hides no failure. */
+export const explains = (other: Partial<Result> | undefined, own: Result): boolean =>
+  (!own.fatal || other?.fatal === true) &&
+  (other?.impact !== 'spec-only' || own.impact === 'spec-only') &&
+  (other?.status !== 'warn' || own.status !== 'fail');
+
 /** Makes one failure of all those that have one cause. Of those, the first that it is given is the one that stays. */
 export class Blocking {
   readonly #reporters = new Map<string, string>();
@@ -39,12 +45,9 @@ export class Blocking {
 
   #onceForEachCause(own: Result): Result {
     const { durationMs, target } = own;
-    // A wrong answer elsewhere does not explain a crash or a hang, and pedantry hides no real harm.
-    const explains = (other?: Result): boolean =>
-      (!own.fatal || other?.fatal === true) && (other?.impact !== 'spec-only' || own.impact === 'spec-only');
     const earlier = suspectsOf(own)
       .map((cause) => this.reporterOf(cause))
-      .find((id) => id !== undefined && explains(this.#settled.get(id)));
+      .find((id) => id !== undefined && explains(this.#settled.get(id), own));
     return earlier ? { ...skipped(own, blockedBy(earlier)), durationMs, target } : own;
   }
 

@@ -4,7 +4,8 @@ import { closeSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { OutageRequest } from '../model/suite.js';
 import { runIfKilled } from '../process/guard.js';
-import { describeExit, spawnGroup } from '../process/launch.js';
+import { spawnGroup } from '../process/launch.js';
+import { describeOutcome } from '../process/run-command.js';
 import { TIMED_OUT, within } from '../support/wait.js';
 
 const COMMAND_MS = 120_000;
@@ -52,9 +53,12 @@ export class Outages {
       closeSync(log),
     );
     const exit = await within(launched.exited, { timeoutMs: COMMAND_MS });
-    if (exit === TIMED_OUT) await launched.kill();
-    else if (exit.code === 0) return undefined;
-    const said = readFileSync(file, 'utf8').trim().split('\n').slice(-3).join(' ');
-    return `${option} ${exit === TIMED_OUT ? 'did not end in 2 minutes' : describeExit(exit)}${said && `: ${said}`}`;
+    if (exit !== TIMED_OUT && exit.code === 0) return undefined;
+    const outcome = {
+      ...(exit === TIMED_OUT ? await launched.kill() : exit),
+      stdout: '',
+      stderr: readFileSync(file, 'utf8'),
+    };
+    return `${option} ${exit === TIMED_OUT ? 'did not end in 2 minutes, and ' : ''}${describeOutcome(outcome)}`;
   }
 }

@@ -1,4 +1,4 @@
-import { blockedBy, CannotRun, messageOf, Skip, Violation } from '../model/outcomes.js';
+import { blockedBy, Skip, Violation } from '../model/outcomes.js';
 import { IMPACTS, type Cost, type Result, type ScenarioInfo, type Step } from '../model/result.js';
 import type { Scenario, ScenarioTools, StepRecord } from '../model/scenario.js';
 import type { Session } from '../model/suite.js';
@@ -6,6 +6,7 @@ import type { LogBuffer } from '../process/log-buffer.js';
 import { seededRandom } from '../support/random.js';
 import { UndoStack } from '../support/undo-stack.js';
 import { withFingerprints } from './fingerprints.js';
+import { problemOf } from './problem.js';
 
 const KEPT_STEPS = 60;
 const KEPT_LOG_LINES = 40;
@@ -140,17 +141,14 @@ export async function runScenario<Context>(
   };
   const fault = (error: unknown): Result => {
     const { steps, log } = evidence();
-    if (error instanceof CannotRun) {
-      return {
-        ...base,
-        status: 'error',
-        message: error.message,
-        steps,
-        log: error.log.length ? error.log : log,
-      };
-    }
-    const stack = error instanceof Error ? error.stack?.split('\n') : undefined;
-    return { ...base, status: 'error', message: `kubeproof failed: ${messageOf(error)}`, steps, log: stack };
+    const problem = problemOf(error);
+    return {
+      ...base,
+      status: 'error',
+      message: problem.message,
+      steps,
+      log: problem.log?.length ? problem.log : log,
+    };
   };
 
   let result: Result;
@@ -176,10 +174,13 @@ export async function runScenario<Context>(
   );
   if (breakdown && !result.fatal && result.status !== 'error' && !run.signal.aborted) {
     const before = result.status === 'fail' ? `${result.message}. ` : '';
-    result = { ...failure(breakdown), message: `${before}In its clean-up: ${breakdown.message}` };
+    const message = `${before}In its clean-up: ${breakdown.message}`;
+    const isGraver =
+      result.status === 'fail' && (result.impact === 'data-loss' || result.impact === 'exposure');
+    result = isGraver ? { ...result, fatal: true, message } : { ...failure(breakdown), message };
   }
   const ownFault = errors.find((error) => !(error instanceof Violation || error instanceof Skip));
-  if (ownFault !== undefined && result.status === 'pass') result = fault(ownFault);
+  if (ownFault !== undefined && endedWell && !result.fatal) result = fault(ownFault);
   return {
     result: { ...result, durationMs: Math.round(performance.now() - start) },
     disturbed,

@@ -79,9 +79,9 @@ export async function selftest(entry: CatalogueEntry, options: SelftestOptions):
     const choices = [[], ...inSets(Object.keys(mock.variations ?? {}), mock.together)];
     const outcomes = await mapSideBySide(choices, jobs, async (variations) => {
       const outcome = await runMock({ variations }, options.only);
-      const alarms = [...problemsOf(outcome), ...outcome.results.filter(isAlarm).map(describe)];
       const left = (outcome.target.leftovers ?? []).map((label) => `left behind: ${label}`);
-      if (variations.length === 0) tell(proof('nothing fails on the sound mock', [...alarms, ...left]));
+      const alarms = [...problemsOf(outcome), ...outcome.results.filter(isAlarm).map(describe), ...left];
+      if (variations.length === 0) tell(proof('nothing fails on the sound mock', alarms));
       for (const name of variations) tell(proof(`nothing fails on the legal variation ${name}`, alarms));
       return outcome;
     });

@@ -2,7 +2,7 @@ import { blockedBy, Skip } from '../model/outcomes.js';
 import type { Shard } from '../model/report.js';
 import type { Result } from '../model/result.js';
 import type { Scenario } from '../model/scenario.js';
-import { IN_ANOTHER_SHARD } from './blocking.js';
+import { explains, IN_ANOTHER_SHARD } from './blocking.js';
 import { skipped } from './run-scenario.js';
 
 type Exclusion = (scenario: Scenario<unknown>) => Skip | undefined;
@@ -27,6 +27,11 @@ export function blockedFromElsewhere(
   isListed: (id: string) => boolean,
 ): Result {
   const owners = [...(result.causes ?? []), ...(result.excusedBy ?? [])].filter(isListed);
-  const owner = earlier.find(({ id, skipReason }) => skipReason === 'deselected' && owners.includes(id));
+  const owner = earlier.find(
+    ({ id, skipReason, level, impact }) =>
+      skipReason === 'deselected' &&
+      owners.includes(id) &&
+      explains({ impact, status: level === 'should' ? 'warn' : 'fail' }, result),
+  );
   return owner ? skipped(result, blockedBy(owner.id)) : result;
 }

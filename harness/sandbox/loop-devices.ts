@@ -62,6 +62,13 @@ export function lacksLoopDevices(): Skip | undefined {
 
 const losetup = (): string => findProgram('losetup') ?? 'losetup';
 
+/** For each loop device: its name, and the `major:minor` and the inode of its file. */
+async function listBackings(): Promise<string[][]> {
+  const columns = 'NAME,BACK-MAJ:MIN,BACK-INO';
+  const { stdout } = await runCommand([losetup(), '--list', '--noheadings', '--output', columns]);
+  return stdout.split('\n').map((row) => row.trim().split(/\s+/));
+}
+
 /** A device number of `stat`, as `major:minor`. */
 export function deviceNumbers(device: bigint): string {
   const major = ((device >> 8n) & 0xfffn) | ((device >> 32n) & ~0xfffn);
@@ -96,9 +103,7 @@ export async function loopDevicesOn(path: string): Promise<LoopDevice[]> {
   if (doubtful.length === 0 || lacksLoopDevices()) return named;
   const inodes = new Set(inodesWithin(path));
   if (inodes.size === 0) return named;
-  const columns = ['--list', '--noheadings', '--output', 'NAME,BACK-MAJ:MIN,BACK-INO'];
-  const { stdout } = await runCommand([losetup(), ...columns]);
-  const rows = stdout.split('\n').map((row) => row.trim().split(/\s+/));
+  const rows = await listBackings();
   const ours = rows.filter(([, numbers, inode]) => inodes.has(`${numbers} ${inode}`)).map(([name]) => name);
   return [...named, ...doubtful.filter(({ device }) => ours.includes(device))];
 }
@@ -111,8 +116,7 @@ export async function attachLoopDevice(file: string, { readOnly = false } = {}):
 /** The loop devices on the files of these file systems, each given as `major:minor`. Deleted files count too. */
 export async function loopDevicesOnDisks(disks: readonly string[]): Promise<LoopDevice[]> {
   if (disks.length === 0 || lacksLoopDevices()) return [];
-  const { stdout } = await runCommand([losetup(), '--list', '--noheadings', '--output', 'NAME,BACK-MAJ:MIN']);
-  const rows = stdout.split('\n').map((row) => row.trim().split(/\s+/));
+  const rows = await listBackings();
   const ours = rows.filter(([, numbers = '']) => disks.includes(numbers)).map(([name]) => name);
   return attachedLoopDevices().filter(({ device }) => ours.includes(device));
 }

@@ -31,13 +31,7 @@ export const ORPHAN_GRACE_MS = 3000;
 const LONGEST_PARENT = 30;
 
 /** A process ID means something only within its namespace. */
-function pidNamespace(): string {
-  try {
-    return readlinkSync('/proc/self/ns/pid');
-  } catch {
-    return '';
-  }
-}
+const pidNamespace = (): string => orUndefined(() => readlinkSync('/proc/self/ns/pid')) ?? '';
 
 function defaultParent(): string {
   return Buffer.byteLength(tmpdir()) > LONGEST_PARENT ? '/tmp' : tmpdir();

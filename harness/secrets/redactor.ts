@@ -16,6 +16,7 @@ const SHORT_SECRET = 8;
 const FIXED_FIELDS = new Set([
   'id',
   'level',
+  'impact',
   'title',
   'source',
   'status',

@@ -27,7 +27,7 @@ export type ToolFactory<Context, Tools = object> = (
 
 export function commonTools({ guard, tools, run }: ToolInputs): CommonTools {
   const { signal } = tools;
-  const millisecondsOf = (name: string, duration: unknown): number =>
+  const durationArgument = (name: string, duration: unknown): number =>
     typeof duration === 'string'
       ? guard.argument(name, () => parseDuration(duration))
       : guard.mistake(`${name}: the duration needs a unit, as in '500ms' or '30s'`);
@@ -46,11 +46,11 @@ export function commonTools({ guard, tools, run }: ToolInputs): CommonTools {
       throw new Violation(expected, /^(string|bigint)$/.test(typeof seen) ? String(seen) : show(seen));
     },
     eventually(assertion, duration) {
-      const timeoutMs = duration === undefined ? run.timeoutMs : millisecondsOf('eventually', duration);
+      const timeoutMs = duration === undefined ? run.timeoutMs : durationArgument('eventually', duration);
       return eventually(() => judge('eventually', assertion), { timeoutMs, signal });
     },
     async throughout(assertion, duration) {
-      const timeoutMs = millisecondsOf('throughout', duration);
+      const timeoutMs = durationArgument('throughout', duration);
       await pollUntil(() => judge('throughout', assertion).then(() => false), { timeoutMs, signal });
     },
     setUp: (steps) => guard.setUp(steps),

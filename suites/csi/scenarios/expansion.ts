@@ -305,6 +305,7 @@ const dataRules = (['mount', 'block'] as const).flatMap((type): CsiScenario[] =>
       consequence: 'The claim shows its new size, and the volume is as small as before.',
       advice: 'Grow the device and the file system, and not only the record.',
       needs: [dataPath],
+      after: ['csi/expand/node-can-follow'],
       catches: [type === 'mount' ? 'node-expand-does-nothing' : 'expand-leaves-device'],
       async run(t) {
         const publication = await grown(t, type);

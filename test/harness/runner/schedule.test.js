@@ -4,7 +4,9 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { inRunOrder } from '../../../dist/harness/model/order.js';
 import { blockedBy, Skip, Violation } from '../../../dist/harness/model/outcomes.js';
 import { scenario } from '../../../dist/harness/model/scenario.js';
+import { runScenario } from '../../../dist/harness/runner/run-scenario.js';
 import { runSchedule } from '../../../dist/harness/runner/schedule.js';
+import { blockedFromElsewhere } from '../../../dist/harness/runner/shards.js';
 
 const fail = (details) => {
   throw new Violation('one thing', 'another', details);
@@ -136,6 +138,52 @@ test('a wrong answer does not explain a crash, and a crash in clean-up counts', 
     c: { run: ({ defer }) => defer(crash) },
   };
   assert.deepEqual(await outcomes(table), ['a fail', 'b fail', 'c fail']);
+});
+
+test('a warning hides no failure', async () => {
+  const table = {
+    a: { level: 'should', run: failing },
+    b: { level: 'should', after: ['a'], run: failing },
+    c: { after: ['a'], run: failing },
+  };
+  assert.deepEqual(await outcomes(table), ['a warn', 'b blocked by a', 'c fail']);
+});
+
+test('a known failure in another shard hides only what it would hide in one run', () => {
+  const statusBeside = (other, own) =>
+    blockedFromElsewhere(
+      { status: 'fail', impact: 'outage', excusedBy: ['a'], ...own },
+      [{ id: 'a', skipReason: 'deselected', level: 'must', impact: 'outage', ...other }],
+      () => true,
+    ).status;
+  assert.deepEqual(
+    [
+      statusBeside(),
+      statusBeside({ level: 'should' }),
+      statusBeside({ impact: 'spec-only' }),
+      statusBeside({}, { fatal: true }),
+    ],
+    ['skip', 'fail', 'fail', 'fail'],
+  );
+});
+
+test('a crash in clean-up leaves a loss of data standing, and our own fault there shows after a skip', async () => {
+  const endsWith = async (body, cleanUp) => {
+    const run = ({ defer }) => (defer(cleanUp), body());
+    const [only] = catalogue({ a: { impact: 'outage', run } });
+    const { signal } = new AbortController();
+    return (await runScenario(only, { session: { context: (tools) => tools }, seed: 1, signal })).result;
+  };
+  const lost = await endsWith(
+    () => fail({ cost: { impact: 'data-loss' } }),
+    () => fail({ fatal: true }),
+  );
+  assert.deepEqual([lost.impact, lost.fatal], ['data-loss', true]);
+  const skipped = await endsWith(
+    () => Promise.reject(new Skip('not-applicable', 'no')),
+    () => Promise.reject(new Error('ours')),
+  );
+  assert.equal(skipped.status, 'error');
 });
 
 test('only a scenario that failed blocks another', async () => {

@@ -65,10 +65,21 @@ void test('a secret that is added later counts from then on', () => {
 });
 
 void test('ordinary words as secrets leave IDs, statuses, field names and our own words alone', () => {
-  const redactor = redactorOf('pass', 'admin', 'csi', 'volume', 'password', 'redacted', 'durationMs', '');
+  const redactor = redactorOf(
+    'pass',
+    'outage',
+    'admin',
+    'csi',
+    'volume',
+    'password',
+    'redacted',
+    'durationMs',
+    '',
+  );
   const result = {
     id: 'csi/volume/pass',
     status: 'pass',
+    impact: 'outage',
     causes: ['csi/volume/admin'],
     message: "blocked by csi/volume/admin, and it holds the secret 'password'",
     steps: [{ durationMs: 1, input: { secrets: '[redacted]' } }],

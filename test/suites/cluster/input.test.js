@@ -198,3 +198,14 @@ test(
     assert.deepEqual([run.code, [...new Set(own.map(({ skipReason }) => skipReason))]], [0, ['machine']]);
   },
 );
+
+test('of two equal keys in a manifest the last counts, in JSON as in YAML', (t) => {
+  const folder = scratch(t, {
+    'a.json': '{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "old", "name": "a"}}',
+    'b.yaml': 'apiVersion: v1\nkind: Namespace\nmetadata: {name: old, name: b}\n',
+  });
+  assert.deepEqual(
+    readManifests([folder]).map(({ object }) => object.metadata.name),
+    ['a', 'b'],
+  );
+});
