@@ -1,4 +1,4 @@
-import { check, notApplicable } from '../../../harness/model/outcomes.js';
+import { check, Violation, notApplicable } from '../../../harness/model/outcomes.js';
 import { scenario } from '../../../harness/model/scenario.js';
 import { csiSpec } from '../../../testbed/sources.js';
 import type { CsiScenario } from '../context.js';
@@ -27,11 +27,15 @@ const rulesByType = (['mount', 'block'] as const).flatMap((type): CsiScenario[] 
         await old.delete();
         // Kubernetes never uses a name twice, so a driver that cannot is asked for a new one.
         const [reply] = (await t.csi.call('CreateVolume', old.request!)).messages;
-        const publication = await t.given('csi/create-volume/name-after-delete', async () =>
-          (await (reply ? t.volumes.adopt(old.request!, reply, old.usage) : t.volumes.ofType(type))).publish(
-            {},
-          ),
-        );
+        const underOldName =
+          reply &&
+          (await t.volumes
+            .adopt(old.request!, reply, old.usage)
+            .then((volume) => volume.publish())
+            .catch((error: unknown) => {
+              if (!(error instanceof Violation) || error.details.fatal) throw error;
+            }));
+        const publication = underOldName ?? (await (await t.volumes.ofType(type)).publish());
         await publication.mustHold('nothing', 'that was just created');
         if (type === 'block') return;
         const names = (

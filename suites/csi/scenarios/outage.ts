@@ -97,6 +97,25 @@ interface Change {
   mustBeDone?(): Promise<unknown>;
 }
 
+/** If the call has no effect on a working backend either, the outage is not the cause, and this only warns. */
+async function mustHaveTakenEffect(
+  t: CsiContext,
+  call: Call,
+  mustBeDone: () => Promise<unknown>,
+): Promise<void> {
+  try {
+    await inTheEnd(t, mustBeDone);
+  } catch (error) {
+    if (!(error instanceof Violation) || error.details.fatal) throw error;
+    await retry(t, call);
+    const works = await mustBeDone().then(
+      () => true,
+      () => false,
+    );
+    throw works ? error : new Violation(error.expected, error.seen, { ...error.details, warning: true });
+  }
+}
+
 async function changesOf(t: CsiContext): Promise<Change[]> {
   const { profile, volumes, snapshots } = t;
   const mustNotList = (rpc: Rpc, list: () => Promise<string[]>, id: string) => async (): Promise<void> => {
@@ -173,7 +192,7 @@ export const outageScenarios: CsiScenario[] = [
       const changes = await changesOf(t);
       const oks = await duringOutage(t, () => allEnded(changes.map(({ call }) => says(t, call))));
       for (const [index, { call, mustBeDone }] of changes.entries())
-        await (oks[index] && mustBeDone ? inTheEnd(t, mustBeDone) : retry(t, call));
+        await (oks[index] && mustBeDone ? mustHaveTakenEffect(t, call, mustBeDone) : retry(t, call));
       return oks.every(Boolean) ? 'no call failed during the outage' : undefined;
     },
   }),

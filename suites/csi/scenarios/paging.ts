@@ -75,7 +75,10 @@ async function filled(
         `all ${made.length} new entries in ${rpc}`,
         own.length,
       );
-      return { own, total: all.length };
+      // The run's spare volumes are in the list too, and a lost entry may be one of them.
+      const spares = t.shared.ledger.volumes.filter(({ holder }) => holder === 'spare');
+      const isSpare = (id: string): boolean => spares.some(({ request }) => request.volumeId === id);
+      return { own: [...own, ...all.filter(isSpare)], total: all.length };
     }),
   );
 }
