@@ -21,10 +21,15 @@ const timed = (label, delayMs, run) =>
     console.log(`${label}, ${delayMs} ms a call: ${seconds.toFixed(1)} s, ${volumes.size} volumes`);
     return { seconds, volumes: volumes.size };
   });
+const sanity = (flags) =>
+  promisify(execFile)(csiSanity, flags).catch((error) => {
+    if (error.code !== 1) throw error;
+    console.log(`csi-sanity: ${/\d+ Failed/.exec(error.stdout)?.[0] ?? error.message}`);
+  });
 const profile = (flags) => kubeproof(['csi', '--profile=kubernetes', ...flags]);
 
 const [theirs, quick, whole, slow] = await Promise.all([
-  timed('csi-sanity', 200, (flags) => promisify(execFile)(csiSanity, flags)),
+  timed('csi-sanity', 200, sanity),
   timed('--profile kubernetes', 200, profile),
   timed('the whole suite', 200, (flags) => kubeproof(['csi', ...flags])),
   timed('--profile kubernetes', 2000, profile),

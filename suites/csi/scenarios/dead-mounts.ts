@@ -157,7 +157,7 @@ export const deadMountScenarios: CsiScenario[] = [
     group: 'cannot tear down a dead mount',
     about,
     needs,
-    after: MOUNT_STEPS,
+    after: [...MOUNT_STEPS, 'csi/teardown/target-vanished'],
     catches: ['unpublish-stats-dead-mount', 'unpublish-overlooks-dead-mount'],
     run: withDeadMounts(async (t, kill) => {
       const publication = await published(t, 'mount');
