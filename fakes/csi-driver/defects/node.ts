@@ -188,7 +188,7 @@ export const nodeDefects: Defects = {
     'NodeUnpublishVolume',
     "unmounts all of a volume's paths with one",
     async (_, { volumeId, targetPath }, mock) => {
-      for (const path of mock.volume(volumeId).publications.keys())
+      for (const path of mock.store.volumes.get(volumeId)?.publications.keys() ?? [])
         if (path.startsWith(targetPath)) await unmount(path);
     },
   ),

@@ -20,7 +20,7 @@ const rulesByType = (['mount', 'block'] as const).flatMap((type): CsiScenario[] 
       advice: "Remove a volume's data in DeleteVolume, and what the node has cached of it at unstaging.",
       needs: [advertises('NodePublishVolume'), dataPath, advertises('DeleteVolume')],
       after: ['csi/create-volume/name-after-delete', Owner.deleted, Owner.apart(type)],
-      catches: [`new-volume-inherits-${what}`],
+      catches: [`new-volume-inherits-${what}`, 'delete-keeps-volume'],
       async run(t) {
         const old = await t.volumes.to('use up', type);
         await old.fill('deleted');
