@@ -31,8 +31,7 @@ delete process.env.NODE_EXTRA_CA_CERTS;
 const totals = { passed: 0, failed: 0, skipped: 0 };
 
 async function runWithNodeTest(files) {
-  // One more than there are cores, since many tests mostly wait for a component.
-  const tests = run({ files, concurrency: Math.min(availableParallelism() + 1, 4) });
+  const tests = run({ files, concurrency: Math.min(availableParallelism(), 4) });
   tests.on('test:pass', ({ skip, details }) => {
     if (skip !== undefined) totals.skipped++;
     else if (details.type !== 'suite') totals.passed++;
