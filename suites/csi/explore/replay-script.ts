@@ -53,13 +53,16 @@ function valueOf(seq: SequenceContext, placeholder: string): string {
   return value;
 }
 
+/** A request with a volume's name is for the same claim, which the parameters may name. */
+function newVolumeRequest({ model, t }: SequenceContext, { request }: PlainCall): Promise<object> {
+  const [, name = ''] = /^\{(\w+)\.name\}$/.exec(String(request.name)) ?? [];
+  const parameters = model.volumeNamed(name)?.handle.request?.parameters;
+  return t.volumes.request(parameters && { parameters });
+}
+
 async function validRequest(seq: SequenceContext, plain: PlainCall): Promise<object> {
-  const { rpc } = plain;
-  // A new request would name another claim in its parameters, and so be no repeat.
-  const [, repeated] =
-    /^\{(\w+)\.name\}$/.exec(rpc === 'CreateVolume' ? String(plain.request.name) : '') ?? [];
-  const name = plain.volume ?? (repeated && seq.model.volumeNamed(repeated)?.name);
-  if (name === undefined) return rpc === 'CreateVolume' ? seq.t.volumes.request() : {};
+  const { rpc, volume: name } = plain;
+  if (name === undefined) return rpc === 'CreateVolume' ? newVolumeRequest(seq, plain) : {};
   const volume = seq.model.volumeNamed(name);
   if (!volume) throw noVerdict(`the driver has not made ${name}`);
   if (rpc === 'CreateVolume') return volume.handle.request ?? {};

@@ -68,7 +68,7 @@ test(
   },
 );
 
-test("a call with a volume's name repeats its request, with the same claim", async (t) => {
+test("a call with a volume's name is for the same claim", async (t) => {
   const again = { do: 'call', rpc: 'CreateVolume', request: { name: '{A.name}' }, expect: 'OK' };
   const { code } = await replay(
     t,

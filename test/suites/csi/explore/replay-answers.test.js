@@ -23,7 +23,7 @@ test(
     const { code, stdout } = await kubeproof(['repro', STORED]);
     assert.match(
       stdout,
-      /^every-answer: Every form[^]*from ListSnapshots in step 12, but saw[^]*sound mock: the bug is not/,
+      /^every-answer: Every form[^]*from ListSnapshots\s+in step 12, but saw[^]*sound mock: the bug is not/,
     );
     assert.equal(code, 0);
   },
