@@ -60,7 +60,7 @@ async function startStuckRun(t) {
     const devices = await loopDevicesOnDisks(disks);
     return devices.length === 2 && devices;
   };
-  const devices = await pollUntil(inner, { ...PATIENT, slowestMs: 500 });
+  const devices = await pollUntil(inner, PATIENT);
   assert.ok(devices, run.output.stdout);
   const names = devices.map(({ backingFile }) => backingFile.split('/').at(-1));
   const left = () =>
