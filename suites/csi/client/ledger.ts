@@ -181,6 +181,8 @@ export class Ledger {
     // Other errors may come of a backend that is down, and say nothing of what an earlier call has made.
     if (entry && (CLEAN_REFUSALS.has(answer.code) || (entry.isUnsure && !TURNED_AWAY.has(answer.code))))
       entry.mayExist = false;
+    // The scenario has got the refusal that it tried for. In clean-up, the lost volume itself may be what fills the backend.
+    if (entry?.isUnsure && answer.code === 'RESOURCE_EXHAUSTED' && !call.isCleanUp) entry.mayExist = false;
   }
 
   /** Takes on the snapshots of one of our volumes that no reply told us of. */

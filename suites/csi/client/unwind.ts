@@ -43,9 +43,7 @@ export async function unwind(
       answer = await call({ ...entry, request: plain }, awaited);
     answers.set(entry, answer);
     const isSettled = answer?.code === 'NOT_FOUND' || (entry.isUnsure && !isHopeless(entry));
-    // A request that was meant to find no room finds none again, so it has made nothing.
-    const foundNoRoom = entry.isUnsure && answer?.code === 'RESOURCE_EXHAUSTED';
-    if (entry.rpc in DELETIONS ? foundNoRoom : isSettled) ledger.drop(entry);
+    if (isSettled && !(entry.rpc in DELETIONS)) ledger.drop(entry);
   };
   const teardownsOf = ({ request }: Entry): Entry[] =>
     due().filter((other) => TEARDOWNS.includes(other.rpc) && other.request.volumeId === request.volumeId);

@@ -6,12 +6,9 @@ import { describe, test } from 'node:test';
 import { AccessMode } from '../../../dist/harness/protocol/csi.js';
 import { attachedLoopDevices } from '../../../dist/harness/sandbox/loop-devices.js';
 import { markedProcesses, TARGET_MARK, WORKER_MARK } from '../../../dist/harness/sandbox/strays.js';
-import { pollUntil } from '../../../dist/harness/support/wait.js';
 import { targetOf } from '../../../dist/suites/csi/journal/file.js';
 import { built, kubeproof, reportOf, scratch, startKubeproof, withoutRoot } from '../../support/cli.js';
-import { launchedMock, launchedScript, only, runningMock, scripted } from './drivers.js';
-
-const until = async (what) => assert.ok(await pollUntil(what, { timeoutMs: 60_000 }), `timed out: ${what}`);
+import { launchedMock, launchedScript, only, runningMock, scripted, until } from './drivers.js';
 
 const volumeCapabilities = [
   { accessMode: { mode: AccessMode.SINGLE_NODE_WRITER }, accessType: { case: 'mount', value: {} } },
@@ -180,6 +177,23 @@ describe('the journal', { concurrency: 2 }, () => {
     assert.deepEqual([(await driver.run('--clean-up')).code, driver.volumes()], [0, ['theirs']]);
   });
 
+  test('keeps a creation that was cut off, if its repeat finds no room', async (t) => {
+    const isFullThen = `(call, next) => {
+      call.mock.refuse(call.request.name === globalThis.large && globalThis.large, 'RESOURCE_EXHAUSTED', 'full');
+      if (call.rpc !== 'CreateVolume' || call.request.name === 'theirs' || call.request.capacityRange) return next();
+      globalThis.large = call.request.name;
+      return (${stallsIn('CreateVolume')})(call, next);
+    }`;
+    const driver = await backend(t, isFullThen);
+    const run = startKubeproof(['csi', driver.endpoint, ...only('create-volume/without-capacity')], {
+      env: driver.env,
+    });
+    await until(() => existsSync(marker(driver, 'reached')));
+    await killWhole(run);
+    const { code } = await driver.run('--clean-up', '--timeout=5s');
+    assert.deepEqual([code, driver.volumes().length, driver.journals().length], [1, 2, 1]);
+  });
+
   test('of format 1 is undone', async (t) => {
     const driver = await backend(t);
     const make = (name, parameters) => driver.call('CreateVolume', { name, volumeCapabilities, parameters });
@@ -342,43 +356,5 @@ describe('a launched driver', { concurrency: 2 }, () => {
     ]);
     assert.equal(result('csi/data/has-its-size').status, 'fail');
     assert.match(result('csi/data/has-its-size').message, /to measure .* that it hung/);
-  });
-});
-
-describe('an outage', { concurrency: 2 }, () => {
-  const flagsFor = (folder) => [
-    `--break-backend=: > ${folder}/broken`,
-    `--mend-backend=rm ${folder}/broken`,
-    ...only('outage/retries-succeed'),
-  ];
-
-  for (const signal of ['SIGINT', 'SIGKILL']) {
-    test(`is mended after ${signal}`, async (t) => {
-      const folder = scratch(t);
-      const waits = `async ({ fs }, next) => {
-        while (fs.existsSync('${folder}/broken')) await new Promise((resolve) => setTimeout(resolve, 20));
-        return next();
-      }`;
-      const run = startKubeproof(['csi', '--timeout=12s', ...flagsFor(folder), ...launchedScript(waits)]);
-      await until(() => existsSync(join(folder, 'broken')));
-      run.child.kill(signal);
-      await until(() => !existsSync(join(folder, 'broken')));
-      await run.ended;
-    });
-  }
-
-  test('that cannot be mended ends the run with exit 2, and says so', async () => {
-    const { code, report } = await reportOf([
-      'csi',
-      '--break-backend=true',
-      '--mend-backend=echo no way >&2; exit 3',
-      ...only('outage/retries-succeed'),
-      ...launchedMock(),
-    ]);
-    assert.equal(code, 2);
-    assert.match(
-      report.problems.at(-1).message,
-      /may still be broken: --mend-backend exited with status 3: no way/,
-    );
   });
 });

@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
@@ -5,6 +6,7 @@ import { join } from 'node:path';
 import { GrpcChannel } from '../../../dist/harness/grpc/channel.js';
 import { launch } from '../../../dist/harness/process/launch.js';
 import { CSI_METHODS } from '../../../dist/harness/protocol/csi.js';
+import { pollUntil } from '../../../dist/harness/support/wait.js';
 import { awaitReady } from '../../../dist/suites/csi/client/readiness.js';
 import { built, scratch } from '../../support/cli.js';
 
@@ -17,6 +19,9 @@ export const launchedMock = (...flags) => ['--', ...PROGRAM, '--state={dir}', ..
 export const scripted = (layer) => [process.execPath, built('../test/suites/csi/scripted-driver.js'), layer];
 
 export const launchedScript = (layer, ...flags) => ['--', ...scripted(layer), '--state={dir}', ...flags];
+
+export const until = async (what) =>
+  assert.ok(await pollUntil(what, { timeoutMs: 60_000 }), `timed out: ${what}`);
 
 export const only = (...ids) => ids.map((id) => `--only=csi/${id}`);
 
