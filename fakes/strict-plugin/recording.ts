@@ -1,6 +1,6 @@
 import type { Http2Event, Refusal } from '../../harness/http2/events.js';
 import type { Header } from '../../harness/http2/hpack.js';
-import type { Finding } from '../../harness/http2/rules.js';
+import type { BrokenRule } from '../../harness/http2/rules.js';
 
 const KEPT_EVENTS = 100_000;
 const KEPT_REQUESTS = 10_000;
@@ -13,7 +13,7 @@ export interface RecordedRequest {
   authority?: string;
   headers: Header[];
   /** The rules that it broke, whether or not the profile minded. */
-  findings: Finding[];
+  findings: BrokenRule[];
   refusal?: Refusal & { reason: string };
 }
 

@@ -1,6 +1,6 @@
 import { errorCodeOf, FLAG, type ErrorCode, type Frame } from './frames.js';
 import type { Header } from './hpack.js';
-import type { Finding } from './rules.js';
+import type { BrokenRule } from './rules.js';
 
 /** How a server turns a request, or a whole connection, away. */
 export type Refusal =
@@ -21,7 +21,7 @@ export type ConnectionEvent =
   | { type: 'request'; stream: number; headers: Header[]; path?: string; authority?: string }
   | { type: 'trailers'; stream: number; headers: Header[] }
   /** A request breaks a rule, whether or not the profile minds. */
-  | ({ type: 'flaw'; stream: number } & Finding)
+  | ({ type: 'flaw'; stream: number } & BrokenRule)
   /** `stream` is 0 where no one request is to blame. */
   | ({ type: 'refusal'; stream: number; reason: string } & Refusal);
 

@@ -2,7 +2,7 @@
 import { splitMessages } from '../grpc/framing.js';
 import { messageOf } from '../model/outcomes.js';
 import { valueOf, type Header } from './hpack.js';
-import type { Ending, Finding, Rule } from './rules.js';
+import type { BrokenRule, Ending, Rule } from './rules.js';
 
 const REQUIRED: [name: string, rule: Rule, form: RegExp, what: string][] = [
   [':method', 'grpc-method', /^POST$/, 'POST'],
@@ -14,7 +14,7 @@ const REQUIRED: [name: string, rule: Rule, form: RegExp, what: string][] = [
 
 const BASE64 = /^(?:[\da-z+/]{4})*(?:[\da-z+/]{2}(?:==)?|[\da-z+/]{3}=?)?$/i;
 
-export function* grpcFindingsOfHead(headers: readonly Header[]): Generator<Finding> {
+export function* grpcRulesBrokenByHead(headers: readonly Header[]): Generator<BrokenRule> {
   for (const [name, rule, form, what] of REQUIRED) {
     const value = valueOf(headers, name);
     if (value === undefined) yield { rule, message: `there is no ${name}, and gRPC needs ${what}` };
@@ -34,7 +34,10 @@ export function* grpcFindingsOfHead(headers: readonly Header[]): Generator<Findi
   }
 }
 
-export function* grpcFindingsOfEnd(head: readonly Header[], { body, trailers }: Ending): Generator<Finding> {
+export function* grpcRulesBrokenByEnd(
+  head: readonly Header[],
+  { body, trailers }: Ending,
+): Generator<BrokenRule> {
   if (trailers) yield { rule: 'grpc-trailers', message: 'a gRPC request has no trailers' };
   else if (!body) yield { rule: 'grpc-end', message: 'the request does not end with a DATA frame' };
   if (!body || (valueOf(head, 'grpc-encoding') ?? 'identity') !== 'identity') return;

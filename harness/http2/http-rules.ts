@@ -1,7 +1,7 @@
 // What RFC 9113, section 8, asks of a request. A message quotes no ordinary field's value: it may be a secret.
 import { isValidAuthority } from './authority.js';
 import { valueOf, type Header } from './hpack.js';
-import type { Ending, Finding, Rule } from './rules.js';
+import type { BrokenRule, Ending, Rule } from './rules.js';
 
 export const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 
@@ -29,7 +29,7 @@ const PSEUDO_FIELDS: Record<string, { rule: Rule; what: string; holds(value: str
 
 const isPseudo = ([name]: Header): boolean => name.startsWith(':');
 
-function* findingsOfField([name, value]: Header): Generator<Finding> {
+function* rulesBrokenByField([name, value]: Header): Generator<BrokenRule> {
   if (!TOKEN.test(name) || /[A-Z]/.test(name))
     yield { rule: 'field-name', message: `the field name '${name}' is not a token in lower case` };
   if (!FIELD_VALUE.test(value)) yield { rule: 'field-value', message: `${name} holds a control character` };
@@ -43,7 +43,7 @@ function* findingsOfField([name, value]: Header): Generator<Finding> {
     yield { rule: 'content-length', message: `the content-length '${value}' is not a number` };
 }
 
-function* findingsOfPseudoField([name, value]: Header, method: string | undefined): Generator<Finding> {
+function* rulesBrokenByPseudoField([name, value]: Header, method: string | undefined): Generator<BrokenRule> {
   const known = PSEUDO_FIELDS[name];
   if (!known) yield { rule: 'pseudo-unknown', message: `there is no pseudo-header ${name}` };
   else if (!known.holds(value) && !(name === ':path' && value === '*' && method === 'OPTIONS'))
@@ -51,7 +51,7 @@ function* findingsOfPseudoField([name, value]: Header, method: string | undefine
   if (!FIELD_VALUE.test(value)) yield { rule: 'pseudo-value', message: `${name} holds a control character` };
 }
 
-function* findingsOfTarget(headers: readonly Header[], method: string | undefined): Generator<Finding> {
+function* rulesBrokenByTarget(headers: readonly Header[], method: string | undefined): Generator<BrokenRule> {
   const has = (name: string): boolean => valueOf(headers, name) !== undefined;
   for (const name of method === 'CONNECT' ? [':authority'] : [':method', ':scheme', ':path'])
     if (!has(name)) yield { rule: 'pseudo-missing', message: `there is no ${name}` };
@@ -65,36 +65,36 @@ function* findingsOfTarget(headers: readonly Header[], method: string | undefine
     yield { rule: 'host-differs', message: `the host '${host}' is not the :authority '${authority}'` };
 }
 
-export function* httpFindingsOfHead(headers: readonly Header[]): Generator<Finding> {
+export function* httpRulesBrokenByHead(headers: readonly Header[]): Generator<BrokenRule> {
   const method = valueOf(headers, ':method');
   const seen = new Set<string>();
   let pastPseudoFields = false;
   for (const header of headers) {
     const [name] = header;
     if (isPseudo(header)) {
-      yield* findingsOfPseudoField(header, method);
+      yield* rulesBrokenByPseudoField(header, method);
       if (pastPseudoFields) yield { rule: 'pseudo-order', message: `${name} follows an ordinary field` };
       if (seen.has(name)) yield { rule: 'pseudo-repeated', message: `${name} comes twice` };
     } else {
       pastPseudoFields = true;
-      yield* findingsOfField(header);
+      yield* rulesBrokenByField(header);
       if (seen.has(name) && (name === 'host' || name === 'content-length'))
         yield { rule: `${name}-repeated`, message: `${name} comes twice` };
     }
     seen.add(name);
   }
-  yield* findingsOfTarget(headers, method);
+  yield* rulesBrokenByTarget(headers, method);
 }
 
-export function* httpFindingsOfEnd(
+export function* httpRulesBrokenByEnd(
   head: readonly Header[],
   { body, trailers = [] }: Ending,
-): Generator<Finding> {
+): Generator<BrokenRule> {
   const [declared, length] = [valueOf(head, 'content-length') ?? '', body?.length ?? 0];
   if (/^\d+$/.test(declared) && Number(declared) !== length)
     yield { rule: 'content-length', message: `the content-length is ${declared}, but ${length} bytes came` };
   for (const header of trailers) {
     if (isPseudo(header)) yield { rule: 'pseudo-in-trailers', message: `the trailers hold ${header[0]}` };
-    else yield* findingsOfField(header);
+    else yield* rulesBrokenByField(header);
   }
 }

@@ -4,7 +4,7 @@ import { h2TakesAuthority, nghttp2TakesAuthority } from './authority.js';
 import type { Refusal } from './events.js';
 import type { Header } from './hpack.js';
 import { TOKEN } from './http-rules.js';
-import type { Finding, Rule } from './rules.js';
+import type { BrokenRule, Rule } from './rules.js';
 
 export const PROFILE_NAMES = ['go', 'nghttp2', 'h2'] as const;
 export type ProfileName = (typeof PROFILE_NAMES)[number];
@@ -83,11 +83,11 @@ const PROFILES: Record<ProfileName, Habit[]> = {
 export function refusalOf(
   profile: ProfileName,
   headers: readonly Header[],
-  findings: readonly Finding[],
+  brokenRules: readonly BrokenRule[],
 ): (Refusal & { reason: string }) | undefined {
   for (const { refusal, rules, takes } of PROFILES[profile]) {
-    const finding = findings.find(({ rule }) => rules.includes(rule));
-    if (finding) return { ...refusal, reason: finding.message };
+    const broken = brokenRules.find(({ rule }) => rules.includes(rule));
+    if (broken) return { ...refusal, reason: broken.message };
     const field =
       takes && headers.find(([name, value]) => Object.hasOwn(takes, name) && !takes[name]!(value));
     if (field) return { ...refusal, reason: `${profile} does not take the ${field[0]} '${field[1]}'` };

@@ -46,7 +46,7 @@ export const RULES = {
 export type Rule = keyof typeof RULES;
 
 /** A broken rule in a request. Its event has the type `flaw`. */
-export interface Finding {
+export interface BrokenRule {
   rule: Rule;
   message: string;
 }

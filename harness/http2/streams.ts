@@ -1,14 +1,14 @@
 // The requests of one connection, each from its first header list to the end of its response.
 import type { ConnectionEvent, Refusal } from './events.js';
 import { ConnectionError, contentOf, FLAG, words, type ErrorCode, type Frame } from './frames.js';
-import { grpcFindingsOfEnd, grpcFindingsOfHead } from './grpc-rules.js';
+import { grpcRulesBrokenByEnd, grpcRulesBrokenByHead } from './grpc-rules.js';
 import type { HeaderList } from './header-blocks.js';
 import { valueOf, type Header } from './hpack.js';
-import { httpFindingsOfEnd, httpFindingsOfHead } from './http-rules.js';
+import { httpRulesBrokenByEnd, httpRulesBrokenByHead } from './http-rules.js';
 import { LIMITS } from './limits.js';
 import type { Outbox, Response } from './outbox.js';
 import { refusalOf, type ProfileName } from './profiles.js';
-import type { Ending, Finding } from './rules.js';
+import type { BrokenRule, Ending } from './rules.js';
 
 export interface Request {
   headers: Header[];
@@ -36,8 +36,8 @@ interface Stream {
   cancellation?: AbortController;
 }
 
-function findingsOfEnd(head: Header[], ending: Ending): Finding[] {
-  return [...httpFindingsOfEnd(head, ending), ...grpcFindingsOfEnd(head, ending)];
+function rulesBrokenByEnd(head: Header[], ending: Ending): BrokenRule[] {
+  return [...httpRulesBrokenByEnd(head, ending), ...grpcRulesBrokenByEnd(head, ending)];
 }
 
 export class Streams {
@@ -113,9 +113,9 @@ export class Streams {
     const stream: Stream = { id, headers, chunks: [], bodyBytes: 0, ended: endStream };
     this.#open.set(id, stream);
     this.outbox.openStream(id);
-    const findings = [...httpFindingsOfHead(headers), ...grpcFindingsOfHead(headers)];
-    if (endStream) findings.push(...findingsOfEnd(headers, {}));
-    if (!this.#admits(stream, findings)) return;
+    const brokenRules = [...httpRulesBrokenByHead(headers), ...grpcRulesBrokenByHead(headers)];
+    if (endStream) brokenRules.push(...rulesBrokenByEnd(headers, {}));
+    if (!this.#admits(stream, brokenRules)) return;
 
     const body = new Promise<Buffer>((resolve) => (stream.deliver = resolve));
     if (endStream) stream.deliver?.(Buffer.alloc(0));
@@ -130,13 +130,13 @@ export class Streams {
     stream.ended = true;
     this.#unfinishedBytes -= stream.bodyBytes;
     const body = Buffer.concat(stream.chunks.splice(0));
-    const findings = findingsOfEnd(stream.headers, { body, trailers });
-    if (findings.length === 0 || this.#admits(stream, findings)) stream.deliver?.(body);
+    const brokenRules = rulesBrokenByEnd(stream.headers, { body, trailers });
+    if (brokenRules.length === 0 || this.#admits(stream, brokenRules)) stream.deliver?.(body);
   }
 
-  #admits({ id, headers }: Stream, findings: Finding[]): boolean {
-    for (const finding of findings) this.options.emit?.({ type: 'flaw', stream: id, ...finding });
-    const refusal = refusalOf(this.options.profile, headers, findings);
+  #admits({ id, headers }: Stream, brokenRules: BrokenRule[]): boolean {
+    for (const broken of brokenRules) this.options.emit?.({ type: 'flaw', stream: id, ...broken });
+    const refusal = refusalOf(this.options.profile, headers, brokenRules);
     if (refusal) this.#refuse(id, refusal);
     return !refusal;
   }
