@@ -86,7 +86,7 @@ async function resolveTargets(
 export async function prepareRun(invocation: Invocation, extras: RunExtras = {}): Promise<PreparedRun> {
   const { values, targets, ownIds } = await resolveTargets(invocation, extras);
   const seed = values.seed ?? randomSeed();
-  const problems = await checkPatterns(targets, ownIds);
+  const problems = checkPatterns(targets, ownIds);
   const byLabel = invocation.name === 'run' && values.config !== undefined;
   const [first, ...others] = targets.map((target): TargetRequest => ({
     ...target,

@@ -27,6 +27,15 @@ const keepModuleUrls = (folder) => ({
   },
 });
 
+/** The command loads a suite's bundle, and both have to know the same classes of error. */
+const sharedOutcomes = (folder) => ({
+  name: 'shared-outcomes',
+  setup({ onResolve }) {
+    const path = relative(folder, compiled('harness/model/outcomes.ts'));
+    onResolve({ filter: /\/outcomes\.js$/ }, () => ({ path, external: true }));
+  },
+});
+
 /** An `import` of one of Node's modules runs all of its getters, and they load much more. This reads only what is used. */
 const lazyBuiltins = {
   name: 'lazy-builtins',
@@ -102,6 +111,18 @@ async function bundleProgram(source) {
   return inputs;
 }
 
+/** harness/runner/suite-files.ts looks for these two files. */
+function bundleSuite(source) {
+  const outfile = compiled(source).replace(/js$/, 'bundle.js');
+  const worker = `import { serve } from './${basename(outfile)}';\nserve();\n`;
+  writeIfChanged(compiled(source).replace(/js$/, 'worker.js'), worker);
+  return bundle(
+    `export { modes } from './${source}';\nexport { serve } from './harness/runner/serve.ts';`,
+    outfile,
+    { plugins: [sharedOutcomes(dirname(outfile)), keepModuleUrls(dirname(outfile))] },
+  );
+}
+
 /** The command gets a list of the suites in place of a search, and one part for each thing that it loads late. */
 function bundleCommand() {
   const outdir = join(root, 'dist/cli');
@@ -112,13 +133,8 @@ function bundleCommand() {
   ];
   const forCommand = {
     name: 'for-command',
-    setup({ onLoad, onResolve }) {
+    setup({ onLoad }) {
       onLoad({ filter: /library\/suites\.ts$/ }, () => ({ contents: suiteList.join('\n') }));
-      // A suite's scenarios are loaded unbundled, and both sides have to know the same classes of error.
-      onResolve({ filter: /\/outcomes\.js$/ }, () => ({
-        path: '../harness/model/outcomes.js',
-        external: true,
-      }));
     },
   };
 
@@ -142,7 +158,7 @@ function bundleCommand() {
     outdir,
     splitting: true,
     chunkNames: 'part-[hash]',
-    plugins: [forCommand, fewParts, keepModuleUrls(outdir)],
+    plugins: [forCommand, sharedOutcomes(outdir), fewParts, keepModuleUrls(outdir)],
   });
 }
 
@@ -160,13 +176,7 @@ const inputs = await Promise.all([
     bundle(`export * from './${source}';`, compiled(source), { minify: true }),
   ),
   ...programs.map(bundleProgram),
-  // harness/runner/start-worker.ts looks for these.
-  ...sourcesIn('suites', ['modes.ts']).map((source) =>
-    bundle(
-      `export { modes } from './${source}';\nimport './harness/runner/worker.ts';`,
-      compiled(source.replace(/ts$/, 'worker.ts')),
-    ),
-  ),
+  ...sourcesIn('suites', ['modes.ts']).map(bundleSuite),
 ]);
 const libraries = new Set(
   inputs.flat().flatMap((path) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []),
@@ -175,4 +185,8 @@ writeFileSync(join(root, LICENCES_FILE), licencesOf([...libraries].map((folder) 
 cpSync(join(root, 'cli/shells'), join(root, 'dist/cli/shells'), { recursive: true });
 const { configSchema } = await import('../dist/library/config-schema.js');
 writeFileSync(join(root, 'dist/config.schema.json'), `${JSON.stringify(configSchema(), null, 2)}\n`);
+const { loadCatalogue, scenarioIds } = await import('../dist/library/catalogue.js');
+const ids = {};
+for (const entry of await loadCatalogue()) (ids[entry.suite.name] ??= []).push(...scenarioIds([entry]));
+writeIfChanged(join(root, 'dist/library/scenario-ids.json'), JSON.stringify(ids));
 chmodSync(compiled('cli/main.ts'), 0o755);

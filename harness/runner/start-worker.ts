@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { CannotRun, machineLacks, messageOf, Skip } from '../model/outcomes.js';
 import type { SandboxRequest } from '../model/suite.js';
 import { runIfKilled } from '../process/guard.js';
@@ -9,6 +8,7 @@ import { findSandbox, type Sandbox } from '../sandbox/namespaces.js';
 import { WORKER_MARK } from '../sandbox/strays.js';
 import type { FromWorker, Job, ToWorker } from './job.js';
 import { Outages } from './outage.js';
+import { suiteFiles } from './suite-files.js';
 
 /** `soft` asks for clean-up. `hard` gives up on it. */
 export interface Interruption {
@@ -42,13 +42,6 @@ export async function placeWorker(request: SandboxRequest | undefined): Promise<
   };
 }
 
-/** The build joins each built-in suite and the worker in one file, which then serves as both. */
-function filesFor(module: string): { program: URL; module: string } {
-  const bundle = new URL(module.replace(/\.js$/, '.worker.js'));
-  if (bundle.href !== module && existsSync(bundle)) return { program: bundle, module: bundle.href };
-  return { program: new URL('./worker.js', import.meta.url), module };
-}
-
 /** The variables and the folder that a worker passes on to all that it launches. */
 export interface WorkerPlace {
   env?: Record<string, string>;
@@ -67,7 +60,7 @@ export async function runInWorker(
   onMessage: (message: FromWorker) => void,
   { env, cwd }: WorkerPlace = {},
 ): Promise<void> {
-  const { program, module } = filesFor(job.module);
+  const { worker: program, module } = suiteFiles(job.module);
   const command = [...prefix, ...nodeCommand(program)];
   const worker = await spawnGroup(command, ['inherit', 'ignore', 'pipe', 'ipc'], {
     env: { PATH: pathWithSystemTools(), [WORKER_MARK]: job.workspace },
