@@ -8,6 +8,7 @@ import { registrationScenarios } from './registration/scenarios.js';
 import { SANITY_SCENARIOS } from './sanity-specs.js';
 import { attachScenarios } from './scenarios/attaching.js';
 import { awkwardScenarios } from './scenarios/awkward-values.js';
+import { busyMountScenarios } from './scenarios/busy-mounts.js';
 import { capabilityScenarios } from './scenarios/capability-conflicts.js';
 import { capacityScenarios } from './scenarios/capacity.js';
 import { createVolumeScenarios } from './scenarios/create-volume.js';
@@ -94,6 +95,7 @@ const driver: Mode<CsiSettings, CsiContext> = {
     pathScenarios,
     teardownScenarios,
     deadMountScenarios,
+    busyMountScenarios,
     awkwardScenarios,
     inlineScenarios,
 

@@ -39,6 +39,12 @@ const wipesWhenBusy = (rpc: 'NodeUnpublishVolume' | 'NodeUnstageVolume', what: s
     }),
   );
 
+/** It unmounts in the plain way, which fails while a process has the mount open. */
+const unmountsDeadStage = (about: string, whenBusy?: () => object): Defect =>
+  around('NodeStageVolume', about, ({ stagingTargetPath: path }, next) =>
+    isDead(path) ? unmount(path).then(next, whenBusy) : next(),
+  );
+
 const deadMounts: Defects = {
   'unpublish-stats-dead-mount': fails('NodeUnpublishVolume', 'cannot stat a dead target', ({ targetPath }) =>
     isDead(targetPath),
@@ -94,6 +100,11 @@ const deadMounts: Defects = {
     'binds a staging folder that has no mount',
     (path) => !isMounted(path),
   ),
+  'stage-ignores-busy-dead-mount': unmountsDeadStage(
+    'takes a dead mount that it cannot unmount for staged',
+    () => ({}),
+  ),
+  'stage-fails-on-busy-dead-mount': unmountsDeadStage('cannot unmount a dead mount that is open'),
   'busy-target-is-wiped': wipesWhenBusy('NodeUnpublishVolume', 'target'),
   'busy-stage-is-wiped': wipesWhenBusy('NodeUnstageVolume', 'staging path'),
 };

@@ -42,7 +42,7 @@ export const stagingHandlers: Handlers = {
       volume.staged = { path, capability };
       mock.store.save();
     }
-    if (isDead(path)) await unmount(path);
+    if (isDead(path)) await unmount(path, '--lazy');
     if (!volume.block && (!isMounted(path) || mock.has('stage-mounts-again'))) {
       await mock.gap('node-stage-volume-races');
       await bind(mock.disk.path(volumeId), path);

@@ -1,38 +1,32 @@
-// Mounts that have died, are gone or are busy when the kubelet's next call comes.
-import { open } from 'node:fs/promises';
+// Mounts that have died, are gone or hang when the kubelet's next call comes.
 import { check, needsOption, notApplicable, Skip, Violation } from '../../../harness/model/outcomes.js';
 import { scenario, type Need } from '../../../harness/model/scenario.js';
 import type { Rpc } from '../../../harness/protocol/csi.js';
 import { TIMED_OUT, within } from '../../../harness/support/wait.js';
 import { lacksDeadMounts } from '../../../testbed/dead-mount.js';
 import { csiSpec, kubernetesCode } from '../../../testbed/sources.js';
-import { describeAnswer } from '../client/exchange.js';
+import { describeAnswer, type AnyAnswer } from '../client/exchange.js';
 import type { CsiContext, CsiScenario } from '../context.js';
 import { MOUNT_STEPS, Owner } from '../fixtures/owners.js';
-import { WIPED_BY_TEARDOWN } from '../fixtures/stacked-mounts.js';
 import type { Publication, TestVolume } from '../fixtures/volume.js';
 import { advertises, dataPath, sandboxed } from '../needs.js';
 import { breakMount, killMounts, loseMounts, type DeadMountError } from '../node/events.js';
 import { localFiles } from '../node/local-files.js';
-import { unmountAll } from '../node/mounts.js';
 import { published } from './teardown.js';
-
-/** A driver that waits for a busy mount gets it after this long. */
-const HELD_MS = 1000;
 
 /** A call that takes this long, and ten times as long as the quickest of its kind, is held up. */
 const HELD_UP_MS = 500;
 
-const source = kubernetesCode(
+export const source = kubernetesCode(
   'Kubernetes, IsCorruptedMnt',
   'staging/src/k8s.io/mount-utils/mount_helper_unix.go',
 );
 const about =
   'The mount is replaced by one that answers ENOTCONN if it was FUSE, and ESTALE if it was NFS. ' +
   'For any other, the driver has to cope with one of ENOTCONN, ESTALE and EIO.';
-const needs: Need<CsiContext>[] = [dataPath, sandboxed, lacksDeadMounts];
+export const needs: Need<CsiContext>[] = [dataPath, sandboxed, lacksDeadMounts];
 
-const sharesMounts: Need<CsiContext> = ({ node }) =>
+export const sharesMounts: Need<CsiContext> = ({ node }) =>
   node.files === localFiles ? undefined : needsOption("a driver whose mounts propagate to kubeproof's");
 
 const WRITES_TO_THE_NODE = {
@@ -49,7 +43,7 @@ function errorsOf({ node }: CsiContext, fsType: string): DeadMountError[] {
 type Kill = (folders: (string | undefined)[]) => Promise<string[]>;
 
 /** A driver need know only the error with which its own mounts die. So it fails only if it copes with none that may be that. */
-const withDeadMounts =
+export const withDeadMounts =
   (attempt: (t: CsiContext, kill: Kill) => Promise<string | void>) =>
   async (t: CsiContext): Promise<string | void> => {
     const failures: Violation[] = [];
@@ -80,7 +74,7 @@ async function withData(t: CsiContext): Promise<Publication> {
 }
 
 /** A call has said OK, so the volume has to be there. */
-async function mustWork(t: CsiContext, publication: Publication, when: string): Promise<void> {
+export async function mustWork(t: CsiContext, publication: Publication, when: string): Promise<void> {
   const { path, volume } = publication;
   await t.node
     .access('list', path, (files) => files.list(path))
@@ -96,8 +90,14 @@ async function mustWork(t: CsiContext, publication: Publication, when: string): 
     });
 }
 
+/** A teardown can still mend the volume, so this is only a warning. */
+export function warnIfRefused(rpc: Rpc, answer: AnyAnswer): void {
+  if (answer.code !== 'OK')
+    throw new Violation(`OK from ${rpc} for a dead mount`, describeAnswer(answer), { warning: true });
+}
+
 /** The volume is staged and in no pod. */
-async function staged(t: CsiContext): Promise<TestVolume> {
+export async function staged(t: CsiContext): Promise<TestVolume> {
   const publication = await withData(t);
   await publication.unpublish();
   const { volume } = publication;
@@ -116,32 +116,6 @@ async function publishesOrRefuses(
   if (code !== 'OK') return `refused with ${code}`;
   await mustWork(t, volume.publishedBy(request), when);
   return undefined;
-}
-
-/** Makes a teardown call while a process has the path open, and again after that. Gives what went wrong but for the data. */
-async function tearDownBusy(
-  t: CsiContext,
-  path: string,
-  rpc: Rpc,
-  request: object,
-): Promise<Violation | undefined> {
-  t.step({ action: 'keep open', input: path });
-  const folder = await open(path);
-  // A driver may try for longer than our deadline before it gives up. That is no hang, if the retry succeeds.
-  const call = t.csi.attempt(rpc, request);
-  await within(call, { timeoutMs: HELD_MS }).finally(() => folder.close());
-  const first = await call;
-  const answer = first?.code === 'OK' ? first : await t.csi.call(rpc, request, ['OK']);
-  const isMounted = await unmountAll(t.node.files, path);
-  if (answer.code === 'OK' && !isMounted) return undefined;
-  if (rpc === 'NodeUnstageVolume' && (await t.hasFailed(Owner.unstaged))) return undefined;
-  const seen = answer.code === 'OK' ? 'OK, and the mount still there' : describeAnswer(answer);
-  return new Violation(`${rpc} to take away a mount that was busy`, seen, {
-    cost: {
-      impact: 'outage',
-      consequence: 'A mount that was busy once keeps its pod Terminating, or its volume attached.',
-    },
-  });
 }
 
 export const deadMountScenarios: CsiScenario[] = [
@@ -214,11 +188,8 @@ export const deadMountScenarios: CsiScenario[] = [
       const publication = await withData(t);
       const { volume } = publication;
       const [, deadStage] = await kill([publication.path, volume.stagingPath]);
-      const repeat = async (rpc: Rpc, request: object): Promise<void> => {
-        const answer = await t.csi.call(rpc, request, ['OK']);
-        if (answer.code !== 'OK')
-          throw new Violation(`OK from ${rpc} for a dead mount`, describeAnswer(answer), { warning: true });
-      };
+      const repeat = async (rpc: Rpc, request: object): Promise<void> =>
+        warnIfRefused(rpc, await t.csi.call(rpc, request, ['OK']));
       if (volume.stagingPath) await repeat('NodeStageVolume', await volume.stageRequest());
       if (deadStage)
         await t.node.access('list the mount that was staged again at', deadStage, (files) =>
@@ -358,33 +329,6 @@ export const deadMountScenarios: CsiScenario[] = [
         'NodeUnpublishVolume to go on beside a call that waits for a hung mount',
         'that it waited until the hang had ended',
       );
-    },
-  }),
-
-  scenario({
-    id: 'csi/teardown/busy-mount',
-    title: 'A teardown while a process has the mount open deletes no data, and succeeds once it is closed',
-    level: 'interop',
-    source: csiSpec('NodeUnpublishVolume', 2577),
-    ...WIPED_BY_TEARDOWN,
-    advice: 'Pass on the error of an unmount, and remove the folder with rmdir and never recursively.',
-    about:
-      'A backup or monitoring agent on the node does that. Any error, a late answer and a lazy unmount are accepted meanwhile.',
-    needs: [dataPath, advertises('CreateVolume'), sharesMounts],
-    after: [...MOUNT_STEPS, Owner.kept('mount')],
-    catches: ['busy-target-is-wiped', 'busy-stage-is-wiped'],
-    async run(t) {
-      const volume = await t.volumes.shared('mount');
-      const publication = await volume.publish();
-      await publication.write('before');
-      const steps = [
-        await tearDownBusy(t, publication.path, 'NodeUnpublishVolume', publication.unpublishRequest),
-        volume.stagingPath &&
-          (await tearDownBusy(t, volume.stagingPath, 'NodeUnstageVolume', await volume.unstageRequest())),
-      ];
-      await volume.release();
-      await volume.mustHold('before', 'after a teardown while its mount was busy');
-      for (const violation of steps) if (violation) throw violation;
     },
   }),
 ];

@@ -60,6 +60,30 @@ describe(
 );
 
 test(
+  'a driver may wait for a dead mount that is open, and only warns if it then refuses to publish',
+  { skip: withoutRoot },
+  async () => {
+    const resultWith = async (layer) =>
+      (
+        await reportOf(['csi', '--timeout=3s', ...only('dead-mount/busy-stage'), ...launchedScript(layer)])
+      ).result('csi/dead-mount/busy-stage');
+    const onDeadStage = (then) => `async ({ rpc, request, mock, fs }, next) => {
+    const isDead = rpc === 'NodeStageVolume' && await fs.promises.statfs(request.stagingTargetPath).then(() => false, () => true);
+    ${then};
+    return next();
+  }`;
+    const waits = onDeadStage(
+      `if (isDead && !globalThis.waited) await new Promise((go) => (globalThis.waited = setTimeout(go, 3500)))`,
+    );
+    const refuses =
+      onDeadStage(`globalThis.restaged = isDead || (globalThis.restaged && rpc !== 'NodeUnstageVolume');
+    mock.refuse(rpc === 'NodePublishVolume' && globalThis.restaged, 'INTERNAL', 'unstage first')`);
+    const [late, refused] = [await resultWith(waits), await resultWith(refuses)];
+    assert.deepEqual([late.status, refused.status], ['pass', 'warn'], late.message + refused.message);
+  },
+);
+
+test(
   'a driver that knows only ESTALE gets a mount that answers with that',
   { skip: withoutRoot },
   async () => {
