@@ -31,18 +31,28 @@ const wearOf = ({ expansions, isModified }: Spare): number => expansions + Numbe
 const typeOf = ({ request }: Pick<Spare, 'request'>): Usage['type'] | undefined =>
   request.volumeCapabilities?.[0]?.accessType?.case;
 
-/** Whether it was made by such a request. The names of its claim do not matter. */
-function isLike({ request }: Spare, wanted: Request<'CreateVolume'>): boolean {
-  const gist = ({ parameters = {}, ...rest }: Request<'CreateVolume'>): object => ({
-    ...rest,
+/** Each spare is compared many times. */
+const gists = new WeakMap<object, string>();
+
+/** A request as text, without its name and those of its claim. */
+function gistOf(request: Request<'CreateVolume'>): string {
+  if (gists.has(request)) return gists.get(request)!;
+  const { parameters = {}, capacityRange } = request;
+  const gist = {
+    ...request,
     name: undefined,
-    capacityRange: [rest.capacityRange?.requiredBytes, rest.capacityRange?.limitBytes ?? 0n],
+    capacityRange: [capacityRange?.requiredBytes, capacityRange?.limitBytes ?? 0n],
     parameters: Object.entries(parameters).map(([key, value]) =>
       key.startsWith('csi.storage.k8s.io/') ? key : [key, value],
     ),
-  });
-  return isDeepStrictEqual(gist(request), gist(wanted));
+  };
+  const text = JSON.stringify(gist, (_, value: unknown) => (typeof value === 'bigint' ? `${value}` : value));
+  gists.set(request, text);
+  return text;
 }
+
+const isLike = ({ request }: Spare, wanted: Request<'CreateVolume'>): boolean =>
+  gistOf(request) === gistOf(wanted);
 
 export class Spares {
   /** By ID, whoever has them. */
