@@ -31,7 +31,8 @@ delete process.env.NODE_EXTRA_CA_CERTS;
 const totals = { passed: 0, failed: 0, skipped: 0 };
 
 async function runWithNodeTest(files) {
-  const tests = run({ files, concurrency: Math.min(availableParallelism(), 4) });
+  // One more than there are cores, since the tests of real components mostly wait.
+  const tests = run({ files, concurrency: Math.min(availableParallelism() + 1, 4) });
   tests.on('test:pass', ({ skip, details }) => {
     if (skip !== undefined) totals.skipped++;
     else if (details.type !== 'suite') totals.passed++;
@@ -47,17 +48,27 @@ async function runWithTap(file) {
   const env = { ...process.env, TAP_TIMEOUT: '600' };
   const child = spawn(process.execPath, [file], { env, stdio: ['ignore', 'pipe', 'inherit'] });
   const parser = new Parser();
-  const failedBefore = totals.failed;
   parser.on('assert', ({ ok, skip }) => totals[skip ? 'skipped' : ok ? 'passed' : 'failed']++);
-  child.stdout.on('data', (chunk) => process.stdout.write(chunk)).pipe(parser);
-  const [[code], [{ ok }]] = await Promise.all([once(child, 'close'), once(parser, 'complete')]);
+  let output = '';
+  child.stdout
+    .setEncoding('utf8')
+    .on('data', (text) => (output += text))
+    .pipe(parser);
+  const [[code], [{ ok, failures }]] = await Promise.all([once(child, 'close'), once(parser, 'complete')]);
+  process.stdout.write(output);
   // A file that crashes between its tests has no failed test to show for it.
-  if ((code !== 0 || !ok) && totals.failed === failedBefore) totals.failed++;
+  if ((code !== 0 || !ok) && failures.length === 0) totals.failed++;
 }
 
-const forNodeTest = files.filter((file) => !isForTap(file));
-if (forNodeTest.length > 0) await runWithNodeTest(forNodeTest);
+// The longest file starts first and keeps the cores busy while the suites' tests wait. Short ones fill the end.
+const isLongest = (file) => file.endsWith('suites/csi/selftest.test.js');
+const forNodeTest = files
+  .filter((file) => !isForTap(file))
+  .toReversed()
+  .toSorted((a, b) => isLongest(b) - isLongest(a));
+const running = forNodeTest.length > 0 && runWithNodeTest(forNodeTest);
 for (const file of files.filter(isForTap)) await runWithTap(file);
+await running;
 
 if (totals.skipped > 0) console.log(`${totals.skipped} skipped`);
 console.log(`${totals.passed} passed, ${totals.failed} failed`);

@@ -17,7 +17,7 @@ import { kubeproof, reportOf, scratch, startKubeproof } from '../../support/cli.
 import { watchHost } from '../volumes/support.js';
 import { mockAsUsersDriver, needsCluster } from './support.js';
 
-const PATIENT = { timeoutMs: 300_000, fastestMs: 100 };
+const PATIENT = { timeoutMs: 300_000, fastestMs: 200 };
 
 const container = (name, script, more) => ({
   name,
@@ -31,6 +31,27 @@ const pod = (name, spec) => ({
   metadata: { name, labels: { app: name } },
   spec,
 });
+
+/** The kubelet's loop device lasts only as long as its pod, and a scenario's pod may be gone before we look. */
+const DEVICE_IN_USE = [
+  {
+    apiVersion: 'v1',
+    kind: 'PersistentVolumeClaim',
+    metadata: { name: 'disk' },
+    spec: {
+      storageClassName: 'mock',
+      volumeMode: 'Block',
+      accessModes: ['ReadWriteOnce'],
+      resources: { requests: { storage: '4Mi' } },
+    },
+  },
+  pod('user', {
+    volumes: [{ name: 'disk', persistentVolumeClaim: { claimName: 'disk' } }],
+    containers: [
+      container('c', 'exec sleep infinity', { volumeDevices: [{ name: 'disk', devicePath: '/disk' }] }),
+    ],
+  }),
+];
 
 /** Those that a run with this TMPDIR has started. */
 const processesOf = ({ folder }) =>
@@ -50,15 +71,18 @@ async function assertUnchanged(host) {
 /** Starts a run whose block volume stays published, and gives the loop devices of the driver and the kubelet. */
 async function startStuckRun(t) {
   const host = watchHost(t);
-  const flags = await mockAsUsersDriver(t, { defects: ['never-unpublishes'] });
-  const run = startKubeproof(['cluster', ...flags, '--only=cluster/block/keeps-data', '--timeout=10m'], host);
+  const flags = await mockAsUsersDriver(t, { defects: ['never-unpublishes'], more: DEVICE_IN_USE });
+  const run = startKubeproof(
+    ['cluster', ...flags, '--image=tools=/bin/sh', '--only=cluster/block/keeps-data', '--timeout=10m'],
+    host,
+  );
   t.after(() => run.child.kill('SIGKILL'));
   const inner = async () => {
     const disks = (await loopDevicesOn(host.folder)).map(({ device }) =>
       readFileSync(`/sys/block/${device.slice(5)}/dev`, 'utf8').trim(),
     );
     const devices = await loopDevicesOnDisks(disks);
-    return devices.length === 2 && devices;
+    return devices.some(({ backingFile }) => backingFile.includes('/volumeDevices/')) && devices;
   };
   const devices = await pollUntil(inner, PATIENT);
   assert.ok(devices, run.output.stdout);

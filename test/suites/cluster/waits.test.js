@@ -13,7 +13,8 @@ function waitAfter(outcomes, settings) {
   const fixture = new Fixture({ ...context, ...settings }, {});
   fixture.names.add('pod');
   const waiting = fixture.until('a pod', () => false, { seen: () => 'none', calls: /^NodePublish/ });
-  const start = performance.now();
+  // A whole number, or the difference of two times may round to just below the patience.
+  const start = Math.ceil(performance.now());
   for (const [index, outcome] of outcomes.entries()) {
     const isTrouble = outcome !== 'OK';
     const at = start + (isTrouble ? index * 1000 : 0);
@@ -25,7 +26,7 @@ function waitAfter(outcomes, settings) {
 const thrice = (outcome) => [outcome, outcome, outcome];
 
 test('a refusal that outlasts the patience ends a wait before its deadline', async () => {
-  const error = await waitAfter(thrice('INTERNAL: no'), { patienceMs: 2000, timeoutMs: 600_000 });
+  const error = await waitAfter(thrice('INTERNAL: no'), { patienceMs: 2000, timeoutMs: 60_000 });
   assert.ok(error instanceof Violation);
   assert.equal(error.seen, 'none, since the driver keeps refusing NodePublishVolume: INTERNAL: no');
 });

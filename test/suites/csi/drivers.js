@@ -1,11 +1,15 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { chmodSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { buildSync } from 'esbuild';
 import { GrpcChannel } from '../../../dist/harness/grpc/channel.js';
 import { launch } from '../../../dist/harness/process/launch.js';
 import { CSI_METHODS } from '../../../dist/harness/protocol/csi.js';
+import { once as lazily } from '../../../dist/harness/support/pool.js';
 import { pollUntil } from '../../../dist/harness/support/wait.js';
 import { awaitReady } from '../../../dist/suites/csi/client/readiness.js';
 import { built, scratch } from '../../support/cli.js';
@@ -15,8 +19,27 @@ const PROGRAM = [process.execPath, built('fakes/csi-driver/main.js')];
 /** What follows the options to launch the mock driver. */
 export const launchedMock = (...flags) => ['--', ...PROGRAM, '--state={dir}', ...flags];
 
+/** Unbundled, it would spend most of each test's time on loading. */
+const bundledScript = lazily(() => {
+  const bundles = mkdtempSync(join(tmpdir(), 'kp-scripted-'));
+  process.on('exit', () => rmSync(bundles, { recursive: true }));
+  chmodSync(bundles, 0o755);
+  const outfile = join(bundles, 'scripted-driver.mjs');
+  buildSync({
+    entryPoints: [built('../test/suites/csi/scripted-driver.js')],
+    outfile,
+    bundle: true,
+    platform: 'node',
+    format: 'esm',
+    // The mock loads execa from beside that file.
+    define: { 'import.meta.url': JSON.stringify(pathToFileURL(built('harness/process/launch.js')).href) },
+    banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
+  });
+  return outfile;
+});
+
 /** The mock with a layer around its calls, as source: `({ rpc, request, mock, fs }, next) => reply`. */
-export const scripted = (layer) => [process.execPath, built('../test/suites/csi/scripted-driver.js'), layer];
+export const scripted = (layer) => [process.execPath, bundledScript(), layer];
 
 export const launchedScript = (layer, ...flags) => ['--', ...scripted(layer), '--state={dir}', ...flags];
 

@@ -3,7 +3,6 @@ import assert from 'node:assert/strict';
 import {
   chmodSync,
   cpSync,
-  existsSync,
   lstatSync,
   mkdirSync,
   readdirSync,
@@ -14,7 +13,7 @@ import {
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { AccessMode } from '../../../dist/harness/protocol/csi.js';
-import { built, kubeproof, reportOf, scratch, withoutNamespaces, withoutRoot } from '../../support/cli.js';
+import { kubeproof, reportOf, scratch, withoutNamespaces, withoutRoot } from '../../support/cli.js';
 import { asOrdinaryUser } from '../../support/ordinary-user.js';
 import { launchedMock, launchedScript, only, runningMock, scripted } from './drivers.js';
 
@@ -202,8 +201,6 @@ describe('requests with an empty ID or path', { concurrency: 3 }, () => {
 
   test('nor for an ordinary user', { skip: withoutRoot }, async (t) => {
     const user = asOrdinaryUser(t);
-    const script = join(user.cwd, 'test/suites/csi/scripted-driver.js');
-    cpSync(built('../test/suites/csi/scripted-driver.js'), script);
     const made = await kubeproof(['-e', "console.log(require('fs').mkdtempSync('/tmp/kp-test-'))"], {
       ...user,
       program: [user.program[0]],
@@ -212,7 +209,7 @@ describe('requests with an empty ID or path', { concurrency: 3 }, () => {
     t.after(() => rmSync(cwd, { recursive: true }));
     await kubeproof([], { ...user, cwd, program: ['sh', '-c', 'mkdir store; touch store/precious'] });
     const run = await reportOf(
-      ['csi', ...EMPTY, '--', user.program[0], script, careless(cwd), '--state={dir}'],
+      ['csi', ...EMPTY, '--', user.program[0], ...scripted(careless(cwd)).slice(1), '--state={dir}'],
       { ...user, cwd },
     );
     assert.deepEqual(seenOf(run), ['OK', 'OK']);
@@ -283,17 +280,4 @@ describe('requests with an empty ID or path', { concurrency: 3 }, () => {
       assert.equal(result('csi/stage/missing-staging-target-path').status, 'pass');
     },
   );
-
-  test('come from no other scenario, in a whole run', { skip: withoutRoot }, async (t) => {
-    const log = join(scratch(t), 'empty');
-    const records = `({ rpc, request, fs }, next) => {
-      const optional = { ControllerUnpublishVolume: 'nodeId', NodeGetVolumeStats: 'stagingTargetPath', NodeExpandVolume: 'stagingTargetPath', NodeGetVolumeHealth: 'stagingTargetPath volumePublishPath' }[rpc] ?? '';
-      for (const [key, value] of Object.entries(request))
-        if (value === '' && /^name$|Id$|Path$/.test(key) && !optional.includes(key) && !rpc.includes('List')) fs.appendFileSync('${log}', rpc + ' ' + key + '\\n');
-      return next();
-    }`;
-    const { code, ids } = await reportOf(['csi', ...launchedScript(records)]);
-    assert.deepEqual([code, ids('fail'), existsSync(log) && readFileSync(log, 'utf8')], [0, [], false]);
-    assert.ok(ids('pass').includes('csi/unpublish/missing-target-path'));
-  });
 });

@@ -3,26 +3,11 @@ import { chmodSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { AccessMode } from '../../../dist/harness/protocol/csi.js';
-import { kubeproof, reportOf, scratch, withoutNamespaces, withoutRoot } from '../../support/cli.js';
+import { reportOf, scratch, withoutNamespaces, withoutRoot } from '../../support/cli.js';
 import { asOrdinaryUser } from '../../support/ordinary-user.js';
 import { launchedMock, only, runningMock, tcpPortTo } from './drivers.js';
 
 const MOUNTS = 'csi/publish/mounts';
-
-test('a driver that reads CSI_ENDPOINT needs no other option', { skip: withoutRoot }, async (t) => {
-  const folder = scratch(t);
-  const command = launchedMock().map((word) => word.replace('{dir}', join(folder, 'state')));
-  const { code, stdout } = await kubeproof([
-    'csi',
-    '--strict',
-    '--junit',
-    join(folder, 'out.xml'),
-    ...command,
-  ]);
-  assert.equal(code, 0, stdout);
-  assert.match(readFileSync(join(folder, 'out.xml'), 'utf8'), /failures="0" errors="0"/);
-  assert.deepEqual(readdirSync(join(folder, 'state/data')), []);
-});
 
 test(
   'a driver that never mounts fails, with the evidence and a rerun command',

@@ -1,6 +1,6 @@
 // What the fixed scenarios allow a driver, a sequence allows it too.
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { AccessMode } from '../../../../dist/harness/protocol/csi.js';
@@ -13,6 +13,28 @@ const create = step('create', 'A');
 function replay(t, steps, ...words) {
   const cwd = scratch(t, { 'steps.json': JSON.stringify({ format: 2, kind: 'csi-sequence', steps }) });
   return reportOf(['csi', '--strict', '--replay=steps.json', ...words], { cwd });
+}
+
+/** A volume on a running mock: the flags that lend it to kubeproof, and where its data is. */
+async function usersVolume(t, type, ...mockFlags) {
+  const driver = await runningMock(t, mockFlags);
+  const capability = {
+    accessMode: { mode: AccessMode.SINGLE_NODE_WRITER },
+    accessType: { case: type, value: {} },
+  };
+  const request = {
+    name: 'theirs',
+    volumeCapabilities: [capability],
+    capacityRange: { requiredBytes: 2n ** 22n },
+  };
+  const { volumeId } = (await driver.call('CreateVolume', request)).messages[0].volume;
+  const flags = [
+    `--endpoint=${driver.path}`,
+    `--mount-dir=${driver.folder}`,
+    `--volume-id=${volumeId}`,
+    `--access-type=${type}`,
+  ];
+  return { flags, data: join(driver.folder, 'state/data', volumeId) };
 }
 
 test('a volume may count as in use for a while after it is detached, and be listed after it is deleted', async (t) => {
@@ -80,26 +102,45 @@ test("a call with a volume's name is for the same claim", async (t) => {
   assert.equal(code, 0);
 });
 
+test("each new volume's parameters have its own name", async (t) => {
+  const comparesNames = `({ rpc, request, mock }, next) => {
+    const isOther = rpc === 'CreateVolume' && request.parameters['csi.storage.k8s.io/pv/name'] !== request.name;
+    mock.refuse(isOther, 'INTERNAL', 'pv/name is not the name');
+    return next();
+  }`;
+  const steps = [create, step('clone', 'B', { source: 'A' })];
+  const { code, ids } = await replay(
+    t,
+    steps,
+    '--extra-create-metadata',
+    '--no-data-path',
+    ...launchedScript(comparesNames),
+  );
+  assert.deepEqual([code, ids('pass').includes('csi/explore/calls-succeed')], [0, true]);
+});
+
+// So a saved replay of a copy that sees later writes can show that its bug is gone.
+test('a copy that is found empty, as its source was, is whole', { skip: withoutRoot }, async (t) => {
+  const steps = [create, step('clone', 'B', { source: 'A' }), step('write', 'A'), step('read', 'B')];
+  const { result } = await replay(t, steps, ...launchedMock());
+  assert.equal(result('csi/explore/copies-are-whole').status, 'pass');
+});
+
+test(
+  "a write that gets through a read-only publication is taken out of a user's volume",
+  { skip: withoutRoot },
+  async (t) => {
+    const { flags, data } = await usersVolume(t, 'mount', '--defect=publish-ignores-readonly');
+    const steps = [create, step('publish', 'A', { readonly: true }), step('read', 'A')];
+    const { ids } = await replay(t, steps, ...flags);
+    assert.deepEqual([ids('fail'), readdirSync(data)], [['csi/explore/mounts-match'], []]);
+  },
+);
+
 test("a user's block volume is never written to", { skip: withoutRoot }, async (t) => {
-  const driver = await runningMock(t);
-  const capability = {
-    accessMode: { mode: AccessMode.SINGLE_NODE_WRITER },
-    accessType: { case: 'block', value: {} },
-  };
-  const request = {
-    name: 'theirs',
-    volumeCapabilities: [capability],
-    capacityRange: { requiredBytes: 2n ** 22n },
-  };
-  const { volumeId } = (await driver.call('CreateVolume', request)).messages[0].volume;
-  const flags = [
-    `--endpoint=${driver.path}`,
-    `--mount-dir=${driver.folder}`,
-    `--volume-id=${volumeId}`,
-    '--access-type=block',
-  ];
+  const { flags, data } = await usersVolume(t, 'block');
   const { ids, report } = await replay(t, [create, step('write', 'A')], ...flags);
-  assert.ok(readFileSync(join(driver.folder, 'state/data', volumeId)).every((byte) => byte === 0));
+  assert.ok(readFileSync(data).every((byte) => byte === 0));
   assert.deepEqual([ids('fail'), ids('error')], [[], []]);
   assert.match(report.results[0].message, /never written to/);
 });
