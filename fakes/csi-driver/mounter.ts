@@ -3,7 +3,7 @@ import { basename } from 'node:path';
 import { errnoOf } from '../../harness/model/outcomes.js';
 import { attachedLoopDevices, detachLoopDevicesOn } from '../../harness/sandbox/loop-devices.js';
 import { isWithin, mayMount, mountsAt, readMountTable } from '../../harness/sandbox/mount-table.js';
-import { inShell } from './shell.js';
+import { tool } from '../tool.js';
 
 /** In a user namespace, a remount may not drop these. */
 const LOCKED_FLAGS = ['nosuid', 'nodev', 'noexec', 'noatime', 'nodiratime', 'relatime'];
@@ -12,7 +12,7 @@ const LOCKED_FLAGS = ['nosuid', 'nodev', 'noexec', 'noatime', 'nodiratime', 'rel
 const canMount = mayMount();
 
 export async function mount(...args: string[]): Promise<void> {
-  if (canMount) await inShell('mount', '--no-mtab', ...args);
+  if (canMount) await tool('mount', '--no-mtab', ...args);
 }
 
 export function isMounted(path: string): boolean {
@@ -46,7 +46,7 @@ export async function bind(source: string, target: string, flags: string[] = [])
 
 /** Takes away every mount that is stacked on the path. */
 export async function unmount(path: string, ...flags: string[]): Promise<void> {
-  while (mountsAt(path).length > 0) await inShell('umount', '--no-mtab', ...flags, path);
+  while (mountsAt(path).length > 0) await tool('umount', '--no-mtab', ...flags, path);
 }
 
 /** Once the container that attached a device has gone, the kernel gives only the end of its file's path. */
@@ -57,7 +57,7 @@ export function loopDevicesOf(file: string): string[] {
 }
 
 export function attachLoopDevice(file: string, readonly: boolean): Promise<string> {
-  return inShell('losetup', '--find', '--show', ...(readonly ? ['--read-only'] : []), file);
+  return tool('losetup', '--find', '--show', ...(readonly ? ['--read-only'] : []), file);
 }
 
 /** Detaches the file's loop devices, but for those that show at one of the paths. */
