@@ -1,9 +1,8 @@
 import { UsageError } from '../harness/model/outcomes.js';
-import { loadModes } from '../harness/model/suite.js';
 import { deselector } from '../harness/runner/run-job.js';
 import { prepare, type TargetRequest } from '../harness/runner/run-target.js';
 import { withinShard } from '../harness/runner/shards.js';
-import { suiteFiles } from '../harness/runner/suite-files.js';
+import { modesOf } from '../harness/runner/suite-files.js';
 import { createWorkspace, releaseWorkspace } from '../harness/sandbox/workspace.js';
 import { alignColumns } from '../reports/text.js';
 
@@ -16,7 +15,7 @@ async function selectedRows(target: TargetRequest): Promise<string[][]> {
   const workspace = createWorkspace();
   const { plan } = await prepare(target, workspace).finally(() => releaseWorkspace(workspace));
   const { mode, profile, only = [], skip = [] } = plan;
-  const { scenarios } = (await loadModes(suiteFiles(suite.module).module))[mode]!;
+  const { scenarios } = (await modesOf(suite))[mode]!;
   const selection = {
     only: [...only, ...(options.only ?? [])],
     skip: [...skip, ...(options.skip ?? [])],

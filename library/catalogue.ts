@@ -1,8 +1,8 @@
 import type { Behaviours } from '../fakes/standalone/fake.js';
 import { UsageError } from '../harness/model/outcomes.js';
-import { loadModes, type Suite } from '../harness/model/suite.js';
+import type { Suite } from '../harness/model/suite.js';
 import type { CatalogueEntry } from '../harness/runner/mock-target.js';
-import { suiteFiles } from '../harness/runner/suite-files.js';
+import { modesOf } from '../harness/runner/suite-files.js';
 import { didYouMean } from '../harness/support/nearest.js';
 import { suites } from './suites.js';
 
@@ -21,7 +21,7 @@ export interface CatalogueMode extends CatalogueEntry {
 }
 
 export async function entriesOf(suite: Suite): Promise<CatalogueMode[]> {
-  const modes = Object.entries(await loadModes(suiteFiles(suite.module).module));
+  const modes = Object.entries(await modesOf(suite));
   return modes.map(([key, mode]) => ({
     label: modes.length > 1 ? `${suite.name}:${key}` : suite.name,
     suite,

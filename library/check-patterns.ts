@@ -18,16 +18,14 @@ const builtInIds = once(
 
 /** Refuses an `--only` or `--skip` that matches no ID. Returns the stale entries of known-failure lists. */
 export function checkPatterns(targets: TargetRequest[], moreIds: string[] = []): Problem[] {
-  const ownIds = once(() => [
-    ...[...new Set(targets.map(({ suite }) => suite.name))].flatMap((name) => builtInIds()[name]!),
+  const idsOf = (suites: string[]): string[] => [
+    ...suites.flatMap((name) => builtInIds()[name]!),
     ...moreIds,
-  ]);
-  const allIds = once(() => Object.values(builtInIds()).flat());
+  ];
   const mismatchOf = (pattern: string): string | undefined => {
-    const matches = patternMatcher(pattern);
     // One list may serve several suites.
-    if (ownIds().some(matches) || allIds().some(matches)) return undefined;
-    const ids = ownIds();
+    if (idsOf(Object.keys(builtInIds())).some(patternMatcher(pattern))) return undefined;
+    const ids = idsOf([...new Set(targets.map(({ suite }) => suite.name))]);
     const topics = ids.map((id) => id.replace(/[^/]+$/, '*'));
     return `'${pattern}' matches no scenario ID.${didYouMean(pattern, [...ids, ...topics])}`;
   };
