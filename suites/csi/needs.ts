@@ -5,6 +5,7 @@ import type { Rpc } from '../../harness/protocol/csi.js';
 import { isAtLeast, type Capability } from './capabilities.js';
 import type { CsiContext } from './context.js';
 import { whyNoOutage, whyNotSandboxed } from './node/events.js';
+import { localFiles } from './node/local-files.js';
 import type { SpecVersion } from './options.js';
 
 /** The driver serves these calls, and has these capabilities. */
@@ -29,5 +30,8 @@ export const launched: Need<CsiContext> = ({ settings }) =>
   settings.command.length > 0 ? undefined : needsOption('a driver that kubeproof launches (-- COMMAND…)');
 
 export const sandboxed: Need<CsiContext> = ({ shared }) => whyNotSandboxed(shared.run);
+
+export const sharesMounts: Need<CsiContext> = ({ node }) =>
+  node.files === localFiles ? undefined : needsOption("a driver whose mounts propagate to kubeproof's");
 
 export const outages: Need<CsiContext> = ({ settings }) => whyNoOutage(settings);

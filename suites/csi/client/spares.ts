@@ -1,5 +1,5 @@
 // Volumes that a scenario has left off the node and in good order, for the next one.
-import { isDeepStrictEqual } from 'node:util';
+import { inspect, isDeepStrictEqual } from 'node:util';
 import type { Request, Response } from '../../../harness/protocol/csi.js';
 import type { Volume } from '../../../harness/protocol/generated/csi_pb.js';
 import type { Usage } from '../fixtures/capability.js';
@@ -46,7 +46,7 @@ function gistOf(request: Request<'CreateVolume'>): string {
       key.startsWith('csi.storage.k8s.io/') ? key : [key, value],
     ),
   };
-  const text = JSON.stringify(gist, (_, value: unknown) => (typeof value === 'bigint' ? `${value}` : value));
+  const text = inspect(gist, { sorted: true, depth: null, maxArrayLength: null, maxStringLength: null });
   gists.set(request, text);
   return text;
 }

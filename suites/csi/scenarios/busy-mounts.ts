@@ -7,19 +7,17 @@ import { within } from '../../../harness/support/wait.js';
 import { csiSpec } from '../../../testbed/sources.js';
 import { describeAnswer, TRANSIENT, type AnyAnswer } from '../client/exchange.js';
 import type { CsiContext, CsiScenario } from '../context.js';
-import { MOUNT_STEPS, Owner } from '../fixtures/owners.js';
-import { WIPED_BY_TEARDOWN } from '../fixtures/stacked-mounts.js';
-import { advertises, dataPath } from '../needs.js';
-import { unmountAll } from '../node/mounts.js';
 import {
+  DEAD_MOUNT_NEEDS,
   mustWork,
-  needs,
-  sharesMounts,
-  source,
   staged,
   warnIfRefused,
   withDeadMounts,
-} from './dead-mounts.js';
+} from '../fixtures/dead-mounts.js';
+import { MOUNT_STEPS, Owner } from '../fixtures/owners.js';
+import { WIPED_BY_TEARDOWN } from '../fixtures/stacked-mounts.js';
+import { advertises, dataPath, sharesMounts } from '../needs.js';
+import { unmountAll } from '../node/mounts.js';
 
 /** A driver that waits for a busy mount gets it after this long. */
 const HELD_MS = 1000;
@@ -95,14 +93,17 @@ export const busyMountScenarios: CsiScenario[] = [
     id: 'csi/dead-mount/busy-stage',
     title: 'Staging again replaces a dead mount that a process still has open',
     level: 'interop',
-    source,
+    source: {
+      title: 'seaweedfs-csi-driver#305',
+      url: 'https://github.com/seaweedfs/seaweedfs-csi-driver/issues/305',
+    },
     impact: 'outage',
     consequence:
       'While any process holds on to the dead mount, no new pod on the node gets a volume that works.',
     advice: 'Detach a dead mount lazily (umount -l), and never ignore the error of an unmount.',
     about:
       'An error only warns, since the call may succeed once the process has gone. A late answer is accepted.',
-    needs: [advertises('NodeStageVolume'), ...needs, sharesMounts],
+    needs: [advertises('NodeStageVolume'), ...DEAD_MOUNT_NEEDS, sharesMounts],
     after: [...MOUNT_STEPS, SETS_UP_AGAIN, 'csi/data/survives-unpublish'],
     catches: ['stage-ignores-busy-dead-mount', 'stage-fails-on-busy-dead-mount'],
     run: withDeadMounts(async (t, kill) => {

@@ -1,110 +1,34 @@
 // Mounts that have died, are gone or hang when the kubelet's next call comes.
-import { check, needsOption, notApplicable, Skip, Violation } from '../../../harness/model/outcomes.js';
-import { scenario, type Need } from '../../../harness/model/scenario.js';
+import { check, notApplicable } from '../../../harness/model/outcomes.js';
+import { scenario } from '../../../harness/model/scenario.js';
 import type { Rpc } from '../../../harness/protocol/csi.js';
 import { TIMED_OUT, within } from '../../../harness/support/wait.js';
-import { lacksDeadMounts } from '../../../testbed/dead-mount.js';
 import { csiSpec, kubernetesCode } from '../../../testbed/sources.js';
-import { describeAnswer, type AnyAnswer } from '../client/exchange.js';
 import type { CsiContext, CsiScenario } from '../context.js';
+import {
+  DEAD_MOUNT_NEEDS,
+  mustWork,
+  staged,
+  warnIfRefused,
+  withData,
+  withDeadMounts,
+  WRITES_TO_THE_NODE,
+} from '../fixtures/dead-mounts.js';
 import { MOUNT_STEPS, Owner } from '../fixtures/owners.js';
-import type { Publication, TestVolume } from '../fixtures/volume.js';
-import { advertises, dataPath, sandboxed } from '../needs.js';
-import { breakMount, killMounts, loseMounts, type DeadMountError } from '../node/events.js';
-import { localFiles } from '../node/local-files.js';
-import { published } from './teardown.js';
+import type { TestVolume } from '../fixtures/volume.js';
+import { advertises, dataPath, sandboxed, sharesMounts } from '../needs.js';
+import { breakMount, killMounts, loseMounts } from '../node/events.js';
 
 /** A call that takes this long, and ten times as long as the quickest of its kind, is held up. */
 const HELD_UP_MS = 500;
 
-export const source = kubernetesCode(
+const source = kubernetesCode(
   'Kubernetes, IsCorruptedMnt',
   'staging/src/k8s.io/mount-utils/mount_helper_unix.go',
 );
 const about =
   'The mount is replaced by one that answers ENOTCONN if it was FUSE, and ESTALE if it was NFS. ' +
   'For any other, the driver has to cope with one of ENOTCONN, ESTALE and EIO.';
-export const needs: Need<CsiContext>[] = [dataPath, sandboxed, lacksDeadMounts];
-
-export const sharesMounts: Need<CsiContext> = ({ node }) =>
-  node.files === localFiles ? undefined : needsOption("a driver whose mounts propagate to kubeproof's");
-
-const WRITES_TO_THE_NODE = {
-  impact: 'data-loss',
-  consequence: 'The pod gets an empty folder of the node, and what it writes there is lost.',
-} as const;
-
-/** The errors with which a mount of this type may die. Only ENOTCONN can be made in a driver's own namespace. */
-function errorsOf({ node }: CsiContext, fsType: string): DeadMountError[] {
-  if (fsType.startsWith('fuse') || node.files !== localFiles) return ['ENOTCONN'];
-  return /^nfs4?$/.test(fsType) ? ['ESTALE'] : ['ENOTCONN', 'ESTALE', 'EIO'];
-}
-
-type Kill = (folders: (string | undefined)[]) => Promise<string[]>;
-
-/** A driver need know only the error with which its own mounts die. So it fails only if it copes with none that may be that. */
-export const withDeadMounts =
-  (attempt: (t: CsiContext, kill: Kill) => Promise<string | void>) =>
-  async (t: CsiContext): Promise<string | void> => {
-    const failures: Violation[] = [];
-    let errors: DeadMountError[] = [];
-    const kill: Kill = async (folders) => {
-      const [mount] = await t.node.mountsAt(folders[0]!, 'or below');
-      errors = errorsOf(t, mount?.fsType ?? '');
-      return killMounts(t, folders, errors[failures.length]);
-    };
-    do {
-      if (failures.length > 0) await t.csi.cleanUp();
-      try {
-        return await attempt(t, kill);
-      } catch (error) {
-        // There may be no volume for another attempt.
-        if (error instanceof Skip && failures.length > 0) break;
-        if (!(error instanceof Violation) || error.details.fatal) throw error;
-        failures.push(error);
-      }
-    } while (failures.length < errors.length);
-    throw failures.findLast(({ details }) => details.warning) ?? failures.at(-1)!;
-  };
-
-async function withData(t: CsiContext): Promise<Publication> {
-  const publication = await published(t, 'mount');
-  if (!publication.volume.isReadOnly) await publication.write('before');
-  return publication;
-}
-
-/** A call has said OK, so the volume has to be there. */
-export async function mustWork(t: CsiContext, publication: Publication, when: string): Promise<void> {
-  const { path, volume } = publication;
-  await t.node
-    .access('list', path, (files) => files.list(path))
-    .catch((error: unknown) => {
-      throw error instanceof Violation
-        ? new Violation(`an error, or a volume that works, ${when}`, `OK, and then ${error.seen}`)
-        : error;
-    });
-  const found = volume.isReadOnly ? 'before' : await t.data.read(publication);
-  if (found !== 'before')
-    throw new Violation(`an error, or the volume with its data, ${when}`, `OK, and then ${found}`, {
-      cost: WRITES_TO_THE_NODE,
-    });
-}
-
-/** A teardown can still mend the volume, so this is only a warning. */
-export function warnIfRefused(rpc: Rpc, answer: AnyAnswer): void {
-  if (answer.code !== 'OK')
-    throw new Violation(`OK from ${rpc} for a dead mount`, describeAnswer(answer), { warning: true });
-}
-
-/** The volume is staged and in no pod. */
-export async function staged(t: CsiContext): Promise<TestVolume> {
-  const publication = await withData(t);
-  await publication.unpublish();
-  const { volume } = publication;
-  if ((await t.node.mountsAt(volume.stagingPath!, 'or below')).length === 0)
-    throw notApplicable('the driver mounts nothing at the staging path');
-  return volume;
-}
 
 async function publishesOrRefuses(
   t: CsiContext,
@@ -130,11 +54,11 @@ export const deadMountScenarios: CsiScenario[] = [
       'If stat on the path fails with ENOTCONN, ESTALE or EIO, treat the path as mounted and unmount it.',
     group: 'cannot tear down a dead mount',
     about,
-    needs,
+    needs: DEAD_MOUNT_NEEDS,
     after: [...MOUNT_STEPS, 'csi/teardown/target-vanished'],
     catches: ['unpublish-stats-dead-mount', 'unpublish-overlooks-dead-mount'],
     run: withDeadMounts(async (t, kill) => {
-      const publication = await published(t, 'mount');
+      const publication = await t.volumes.published('mount');
       await kill([publication.path, publication.volume.stagingPath]);
       await t.csi.ok('NodeUnpublishVolume', publication.unpublishRequest, 'for a dead mount');
       await publication.mustBeUnmounted('after NodeUnpublishVolume for a dead mount');
@@ -151,7 +75,7 @@ export const deadMountScenarios: CsiScenario[] = [
       'If stat on the path fails with ENOTCONN, ESTALE or EIO, treat the path as mounted and unmount it.',
     group: 'cannot tear down a dead mount',
     about,
-    needs: [advertises('NodeUnstageVolume'), ...needs],
+    needs: [advertises('NodeUnstageVolume'), ...DEAD_MOUNT_NEEDS],
     after: [...MOUNT_STEPS, Owner.unstaged],
     catches: ['unstage-stats-dead-mount'],
     run: withDeadMounts(async (t, kill) => {
@@ -175,7 +99,7 @@ export const deadMountScenarios: CsiScenario[] = [
     consequence: "The kubelet repeats its calls, and the pod's volume stays dead.",
     advice: 'Check whether a mount works and not only whether it is there, and mount it anew if it does not.',
     about: `${about} An error only warns, since a teardown can still mend the volume.`,
-    needs,
+    needs: DEAD_MOUNT_NEEDS,
     after: [
       ...MOUNT_STEPS,
       'csi/stage/repeated',
@@ -208,7 +132,7 @@ export const deadMountScenarios: CsiScenario[] = [
     consequence: 'The kubelet stages only once, so each new pod on the node starts with a dead volume.',
     advice: 'Check the staging mount before you bind it, and mount it anew or answer with an error.',
     about,
-    needs: [advertises('NodeStageVolume'), ...needs],
+    needs: [advertises('NodeStageVolume'), ...DEAD_MOUNT_NEEDS],
     after: [...MOUNT_STEPS, 'csi/data/survives-unpublish'],
     catches: ['publish-binds-dead-stage'],
     run: withDeadMounts(async (t, kill) => {
@@ -244,11 +168,11 @@ export const deadMountScenarios: CsiScenario[] = [
     consequence: 'The kubelet thinks that a dead volume is healthy, so nobody is told why its pod fails.',
     advice: 'Look at the mount in NodeGetVolumeStats, and report an abnormal condition or an error.',
     about,
-    needs: [advertises('NodeGetVolumeStats'), ...needs],
+    needs: [advertises('NodeGetVolumeStats'), ...DEAD_MOUNT_NEEDS],
     after: [...MOUNT_STEPS, 'csi/stats/reports'],
     catches: ['stats-overlook-dead-mount'],
     run: withDeadMounts(async (t, kill) => {
-      const publication = await published(t, 'mount');
+      const publication = await t.volumes.published('mount');
       await kill([publication.path, publication.volume.stagingPath]);
       const [reply] = (await t.csi.once('NodeGetVolumeStats', publication.statsRequest)).messages;
       if (t.profile.serves('NodeExpandVolume') && publication.volume.request)
@@ -270,7 +194,7 @@ export const deadMountScenarios: CsiScenario[] = [
       'After an NFS server has restarted or a disk has failed, a pod stays Terminating or keeps a dead volume.',
     advice: 'If stat on the path fails with ESTALE or EIO, do the same as for ENOTCONN.',
     group: 'cannot tear down a dead mount',
-    needs: [...needs, sharesMounts],
+    needs: [...DEAD_MOUNT_NEEDS, sharesMounts],
     after: ['csi/dead-mount/unpublishes', 'csi/dead-mount/unstages', 'csi/dead-mount/sets-up-again'],
     catches: ['unpublish-stats-stale-mount', 'unstage-stats-failed-disk', 'publish-trusts-stale-mount'],
     async run(t) {
@@ -299,13 +223,13 @@ export const deadMountScenarios: CsiScenario[] = [
     about:
       'The mount is replaced by one that never answers, as a hard NFS mount does while its server is away. The ' +
       'specification lets calls for different volumes come at once, but does not forbid a common lock, so this only warns.',
-    needs: [advertises('NodeGetVolumeStats'), ...needs, sharesMounts],
+    needs: [advertises('NodeGetVolumeStats'), ...DEAD_MOUNT_NEEDS, sharesMounts],
     after: MOUNT_STEPS,
     phase: 'alone',
     catches: ['stats-block-all-calls'],
     async run(t) {
       const { run, throttle } = t.shared;
-      const [hung, other] = [await published(t, 'mount'), await published(t, 'mount')];
+      const [hung, other] = [await t.volumes.published('mount'), await t.volumes.published('mount')];
       // A busy machine can hold up one call too, so a failure has to come twice.
       t.reuses();
       const server = await breakMount(t, hung.path, 'hang');

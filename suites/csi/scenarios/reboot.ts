@@ -11,7 +11,6 @@ import type { Publication } from '../fixtures/volume.js';
 import { advertises, dataPath, launched, sandboxed } from '../needs.js';
 import { reboot } from '../node/events.js';
 import { RESTARTS } from './restart.js';
-import { published } from './teardown.js';
 
 const COMES_BACK = 'csi/reboot/volumes-come-back';
 
@@ -187,7 +186,7 @@ export const rebootScenarios: CsiScenario[] = [
     phase: 'last',
     catches: ['data-stays-in-node-cache'],
     async run(t) {
-      const publication = await published(t, 'mount');
+      const publication = await t.volumes.published('mount');
       await publication.write('synced');
       await publication.volume.release();
       await t.csi.restartDriver();

@@ -6,7 +6,6 @@ import { attachedLoopDevices, loopDevicesOn } from '../../../harness/sandbox/loo
 import { isWithin } from '../../../harness/sandbox/mount-table.js';
 import { csiSpec } from '../../../testbed/sources.js';
 import type { CsiContext, CsiScenario } from '../context.js';
-import type { AccessType } from '../fixtures/capability.js';
 import { MOUNT_STEPS, Owner } from '../fixtures/owners.js';
 import type { Publication } from '../fixtures/volume.js';
 import { advertises, dataPath, sandboxed } from '../needs.js';
@@ -18,14 +17,8 @@ const AFTER_REBOOT = 'csi/teardown/publish-after-reboot';
 const inOurNamespace: Need<CsiContext> = ({ shared }) =>
   shared.innerMounts && notApplicable("the driver's own namespace would not get our change of propagation");
 
-export async function published(t: CsiContext, type?: AccessType): Promise<Publication> {
-  const publication = await (await t.volumes.any(type)).publish();
-  await publication.requireInPlace();
-  return publication;
-}
-
 async function republishedAfterReboot(t: CsiContext): Promise<Publication> {
-  const publication = await published(t);
+  const publication = await t.volumes.published();
   const { volume } = publication;
   await loseMounts(t, [publication.path, volume.stagingPath]);
   await volume.setUpAgain(publication, 'after its mount vanished');
@@ -74,7 +67,7 @@ export const teardownScenarios: CsiScenario[] = [
     after: MOUNT_STEPS,
     catches: ['unpublish-needs-mount'],
     async run(t) {
-      const publication = await published(t);
+      const publication = await t.volumes.published();
       await loseMounts(t, [publication.path, publication.volume.stagingPath]);
       await publication.tearDown('after the teardown of a volume whose mounts had vanished');
     },
@@ -90,7 +83,7 @@ export const teardownScenarios: CsiScenario[] = [
     after: [...MOUNT_STEPS, 'csi/teardown/already-unmounted', 'csi/unpublish/not-published'],
     catches: ['unpublish-needs-target'],
     async run(t) {
-      const publication = await published(t);
+      const publication = await t.volumes.published();
       await loseMounts(t, [publication.path]);
       await t.node.run(publication.isBlock ? 'rm' : 'rmdir', publication.path);
       await publication.tearDown('after the teardown of a volume whose target had vanished');
