@@ -48,16 +48,20 @@ async function runWithTap(file) {
   const env = { ...process.env, TAP_TIMEOUT: '600' };
   const child = spawn(process.execPath, [file], { env, stdio: ['ignore', 'pipe', 'inherit'] });
   const parser = new Parser();
-  parser.on('assert', ({ ok, skip }) => totals[skip ? 'skipped' : ok ? 'passed' : 'failed']++);
+  let hasFailedTest = false;
+  parser.on('assert', ({ ok, skip }) => {
+    totals[skip ? 'skipped' : ok ? 'passed' : 'failed']++;
+    hasFailedTest ||= !skip && !ok;
+  });
   let output = '';
   child.stdout
     .setEncoding('utf8')
     .on('data', (text) => (output += text))
     .pipe(parser);
-  const [[code], [{ ok, failures }]] = await Promise.all([once(child, 'close'), once(parser, 'complete')]);
+  const [[code], [{ ok }]] = await Promise.all([once(child, 'close'), once(parser, 'complete')]);
   process.stdout.write(output);
   // A file that crashes between its tests has no failed test to show for it.
-  if ((code !== 0 || !ok) && failures.length === 0) totals.failed++;
+  if ((code !== 0 || !ok) && !hasFailedTest) totals.failed++;
 }
 
 // The longest file starts first and keeps the cores busy while the suites' tests wait. Short ones fill the end.
