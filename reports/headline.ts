@@ -61,7 +61,11 @@ export function headline(report: Report, quote = (text: string): string => text)
     }),
   ];
   const profiles = [...new Set(targets.flatMap(({ profile }) => profile ?? []))].map(quote);
-  const subject = targets.length > 1 ? `With these ${targets.length} targets` : 'With this target';
+  const tested = targets.filter(({ label }) => {
+    const own = results.filter(({ target }) => target === label);
+    return own.length === 0 || own.some(({ skipReason }) => skipReason !== 'deselected');
+  });
+  const subject = tested.length > 1 ? `With these ${tested.length} targets` : 'With this target';
   const profile = profiles.length > 0 ? ` under the profile ${profiles.join(' or ')}` : '';
   return `${subject}${profile}, ${clauses.join(', ').replace(/, (?!.*, )/, ', and ')}.`;
 }

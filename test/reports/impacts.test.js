@@ -106,6 +106,15 @@ void test('the first sentence claims only what was checked', () => {
   );
 });
 
+void test('the headline does not count a target whose scenarios were all left out', () => {
+  const targets = ['ran', 'left out', 'never started'].map((label) => ({ label, suite: 'csi' }));
+  const results = [
+    { ...passing[0], target: 'ran' },
+    { ...skipped('outage', 'deselected'), target: 'left out' },
+  ];
+  assert.match(headline(reportWith(results, { targets })), /^With these 2 targets/);
+});
+
 void test('a problem of the run takes the all-clear away', () => {
   const saying = (exitCode) =>
     headline(reportWith(passing, { problems: [{ message: 'it died', exitCode, target: 'csi' }] }));
