@@ -22,9 +22,10 @@ export function checkPatterns(targets: TargetRequest[], moreIds: string[] = []):
     ...suites.flatMap((name) => builtInIds()[name]!),
     ...moreIds,
   ];
+  const allIds = idsOf(Object.keys(builtInIds()));
   const mismatchOf = (pattern: string): string | undefined => {
     // One list may serve several suites.
-    if (idsOf(Object.keys(builtInIds())).some(patternMatcher(pattern))) return undefined;
+    if (allIds.some(patternMatcher(pattern))) return undefined;
     const ids = idsOf([...new Set(targets.map(({ suite }) => suite.name))]);
     const topics = ids.map((id) => id.replace(/[^/]+$/, '*'));
     return `'${pattern}' matches no scenario ID.${didYouMean(pattern, [...ids, ...topics])}`;
