@@ -7,7 +7,7 @@ export const variations = {
   'no-staging': 'attaches and publishes, with no staging step and no topology',
   'shared-filesystem':
     'is like an NFS driver: no attaching, no block volumes, unknown sizes, any number of publications, and a publish that replaces a dead mount only if that is stale',
-  'block-only': 'has no mount volumes',
+  'block-only': 'has no mount volumes, and stages each volume as a file in its staging folder',
   'sized-filesystem': 'gives each volume a file system of its size, rounded up to 24 MiB',
   'slow-backend':
     'is not ready at first, answers ABORTED or UNAVAILABLE before each volume is made, cuts snapshots before they are ready, and lists late',

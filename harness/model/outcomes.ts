@@ -44,6 +44,14 @@ export function check(
   if (!holds) throw new Violation(expected, String(seen));
 }
 
+/** For `catch`, where one step's violation has another cost than its scenario's. */
+export const withCost =
+  (cost: Partial<Cost>) =>
+  (error: unknown): never => {
+    if (!(error instanceof Violation) || error.details.fatal) throw error;
+    throw new Violation(error.expected, error.seen, { ...error.details, cost });
+  };
+
 /** The scenario cannot give a verdict here. */
 export class Skip extends Error {
   constructor(

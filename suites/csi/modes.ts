@@ -25,7 +25,7 @@ import { idempotencyScenarios } from './scenarios/idempotency.js';
 import { identityScenarios } from './scenarios/identity.js';
 import { inlineScenarios } from './scenarios/inline.js';
 import { interferenceScenarios } from './scenarios/interference.js';
-import { lateScenarios } from './scenarios/late-effects.js';
+import { cancelledCopyScenarios, lateScenarios } from './scenarios/late-effects.js';
 import { lifecycleScenarios } from './scenarios/lifecycle.js';
 import { listingScenarios } from './scenarios/listing.js';
 import { metadataScenarios } from './scenarios/metadata.js';
@@ -71,6 +71,7 @@ const driver: Mode<CsiSettings, CsiContext> = {
     deletionScenarios,
     // These take longest, and leave volumes that later scenarios can delete.
     sourceScenarios,
+    cancelledCopyScenarios,
     fileScenarios,
 
     listingScenarios,

@@ -11,6 +11,8 @@ import { tool } from '../../tool.js';
 import { subjectOf } from '../guards.js';
 import type { Mock } from '../mock.js';
 import { bind, isDead, isMounted, unmount } from '../mounter.js';
+import { stagedDevice } from '../services/staging.js';
+import { findByName } from '../store.js';
 import { wipe } from './data.js';
 import {
   after,
@@ -99,6 +101,15 @@ const deadMounts: Defects = {
   'publish-binds-empty-stage': bindsStage(
     'binds a staging folder that has no mount',
     (path) => !isMounted(path),
+  ),
+  'publish-binds-empty-staged-file': under(
+    'block-only',
+    after('NodePublishVolume', 'binds a staged file that has no device on it', async (_, request) => {
+      const staged = stagedDevice(request.stagingTargetPath);
+      if (!existsSync(staged) || isMounted(staged)) return;
+      await unmount(request.targetPath);
+      await bind(staged, request.targetPath);
+    }),
   ),
   'stage-ignores-busy-dead-mount': unmountsDeadStage(
     'takes a dead mount that it cannot unmount for staged',
@@ -254,6 +265,15 @@ const outages: Defects = {
       return next();
     },
   },
+  'failed-repeat-deletes-volume': instead(
+    'CreateVolume',
+    'INTERNAL',
+    'rolls a failed repeat back by deleting the volume that was there',
+    (error, { name }, _, { store }) => {
+      store.volumes.delete(findByName(store.volumes, name)?.id ?? '');
+      throw error;
+    },
+  ),
   'outage-passes-for-deleted': instead(
     'DeleteVolume',
     'INTERNAL',

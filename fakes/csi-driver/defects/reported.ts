@@ -36,6 +36,25 @@ function goesOn<Name extends Rpc>(
   });
 }
 
+export function abandonsCopy(what: string, sources: (string | undefined)[]): Defect {
+  const copying = new Set<string>();
+  return around(
+    'CreateVolume',
+    `stops a ${what} when its caller has gone, and keeps the volume`,
+    async ({ name, volumeContentSource }, next, mock, signal) => {
+      mock.refuse(copying.has(name), 'ABORTED', 'another operation is pending');
+      const isNew = !findByName(mock.store.volumes, name);
+      const reply = await next();
+      if (!isNew || !sources.includes(volumeContentSource?.type.case)) return reply;
+      copying.add(name);
+      await linger(SLOW_MS);
+      if (signal.aborted) wipe(mock, reply.volume!.volumeId);
+      copying.delete(name);
+      return reply;
+    },
+  );
+}
+
 const publishing = new Map<string, Promise<unknown>>();
 
 const lateEffects: Defects = {
@@ -46,6 +65,18 @@ const lateEffects: Defects = {
       store.volumes.delete(findByName(store.volumes, name)!.id);
     },
   ),
+  'cancelled-repeat-deletes-volume': around(
+    'CreateVolume',
+    'rolls a cancelled repeat back by deleting the volume that was there',
+    async ({ name }, next, { store }, signal) => {
+      const existing = findByName(store.volumes, name);
+      if (existing) await linger(SLOW_MS);
+      if (!existing || !signal.aborted) return next();
+      store.volumes.delete(existing.id);
+      throw new GrpcError('CANCELLED', 'the caller has gone');
+    },
+  ),
+  'cancelled-copy-is-half-copied': abandonsCopy('restore or a clone', ['snapshot', 'volume']),
   'cancelled-snapshot-deletes-later': goesOn(
     'CreateSnapshot',
     'deletes the snapshot of a cancelled call a while later',
@@ -118,6 +149,16 @@ const neighbours: Defects = {
     "deletes the data of each volume whose name starts with this one's",
     (other, { name }) => other.name.startsWith(name),
   ),
+  'unstage-matches-prefix': after(
+    'NodeUnstageVolume',
+    "unmounts each volume whose name starts with this one's",
+    async (_, { volumeId }, { store }) => {
+      const own = store.volumes.get(volumeId);
+      for (const { name, publications } of store.volumes.values())
+        if (own && name !== own.name && name.startsWith(own.name))
+          for (const path of publications.keys()) await unmount(path);
+    },
+  ),
   'deleted-copy-takes-source': before(
     'DeleteVolume',
     "empties a mount volume's source when it is deleted",
@@ -147,7 +188,33 @@ const neighbours: Defects = {
   ),
 };
 
+function needsCleanJournal(): Defect {
+  const unclean = new Set<string | undefined>();
+  return {
+    about: 'cannot mount a file system that was copied while it was mounted',
+    async layer({ rpc, request, mock }, next) {
+      const { volumeId, sourceVolumeId } = request as { volumeId: string; sourceVolumeId: string };
+      const isUnclean =
+        rpc === 'NodeStageVolume' && unclean.has(mock.store.volumes.get(volumeId)?.source?.id);
+      mock.refuse(isUnclean, 'INTERNAL', 'the file system has a journal to replay');
+      const reply = await next();
+      if (rpc === 'CreateSnapshot' && mock.store.volumes.get(sourceVolumeId)?.staged)
+        unclean.add((reply as Response<'CreateSnapshot'>).snapshot!.snapshotId);
+      return reply;
+    },
+  };
+}
+
 const contents: Defects = {
+  'snapshot-misses-mounted-writes': after(
+    'CreateSnapshot',
+    "leaves out of a snapshot what is still in the node's cache",
+    ({ snapshot }, { sourceVolumeId }, mock) => {
+      const source = mock.store.volumes.get(sourceVolumeId);
+      if (source?.staged && !source.block) wipe(mock, snapshot!.snapshotId);
+    },
+  ),
+  'stage-needs-clean-journal': needsCleanJournal(),
   'stage-resets-modes': after(
     'NodeStageVolume',
     "makes a volume's files readable for all when it stages",

@@ -5,6 +5,7 @@ import type { Mock } from '../mock.js';
 import { findByName } from '../store.js';
 import { wipe } from './data.js';
 import { around, linger, type Defect, type Defects } from './defect.js';
+import { abandonsCopy } from './reported.js';
 
 /** How long the step takes that must not be cut short. */
 const WINDOW_MS = 25;
@@ -149,25 +150,6 @@ function keepsLock(): Defect {
   );
 }
 
-function abandonsRestore(): Defect {
-  const copying = new Set<string>();
-  return around(
-    'CreateVolume',
-    'stops a restore when its caller has gone, and keeps the volume',
-    async ({ name, volumeContentSource }, next, mock, signal) => {
-      mock.refuse(copying.has(name), 'ABORTED', 'another operation is pending');
-      const isNew = !findByName(mock.store.volumes, name);
-      const reply = await next();
-      if (!isNew || volumeContentSource?.type.case !== 'snapshot') return reply;
-      copying.add(name);
-      await linger(WINDOW_MS);
-      if (signal.aborted) wipe(mock, reply.volume!.volumeId);
-      copying.delete(name);
-      return reply;
-    },
-  );
-}
-
 export const crashDefects: Defects = {
   'killed-snapshot-is-half-copied': halfCopiedSnapshot(),
   'killed-clone-is-made-twice': cloneMadeTwice(),
@@ -175,7 +157,7 @@ export const crashDefects: Defects = {
   'killed-unpublish-leaves-mount': leavesMount(),
   'killed-attach-tears-journal': tearsJournal(),
   'cancelled-stage-keeps-lock': keepsLock(),
-  'abandoned-restore-is-half-copied': abandonsRestore(),
+  'abandoned-restore-is-half-copied': abandonsCopy('restore', ['snapshot']),
   'killed-delete-leaves-data': around(
     'DeleteVolume',
     'moves a volume to a bin before it erases it, and never looks there again',

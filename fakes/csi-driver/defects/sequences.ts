@@ -1,4 +1,4 @@
-// Defects that show only after a particular order of calls. No fixed scenario catches them: exploration does.
+// Defects that show only after a particular order of calls. Exploration has to find them.
 import { findByName, type SnapshotRecord } from '../store.js';
 import { after, around, before, crash, type Defect, type Defects } from './defect.js';
 import { crashDefects, Notes } from './sequences-crashes.js';

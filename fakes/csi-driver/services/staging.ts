@@ -1,3 +1,5 @@
+import { rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { ControllerCapability } from '../../../harness/protocol/csi.js';
 import type { Handlers, Mock } from '../mock.js';
 import { bind, isDead, isMounted, unmount } from '../mounter.js';
@@ -18,6 +20,8 @@ export function requireAttached(
   );
   mock.refuse(!publishContext.device, 'INVALID_ARGUMENT', 'the publish context names no device');
 }
+
+export const stagedDevice = (stagingPath: string): string => join(stagingPath, 'device');
 
 export const stagingHandlers: Handlers = {
   async NodeStageVolume({ volumeId, stagingTargetPath: path, volumeCapability, publishContext }, mock) {
@@ -47,6 +51,10 @@ export const stagingHandlers: Handlers = {
       await mock.gap('node-stage-volume-races');
       await bind(mock.disk.path(volumeId), path);
     }
+    if (mock.is('block-only') && !isMounted(stagedDevice(path))) {
+      writeFileSync(stagedDevice(path), '');
+      await bind(mock.disk.path(volumeId), stagedDevice(path));
+    }
     return {};
   },
 
@@ -55,6 +63,10 @@ export const stagingHandlers: Handlers = {
     if (volume?.staged?.path !== path) return {};
     mock.refuse(volume.publications.size > 0, 'FAILED_PRECONDITION', 'the volume is still published');
     if (!mock.has('unstage-leaves-mount')) await unmount(path);
+    if (mock.is('block-only')) {
+      await unmount(stagedDevice(path));
+      rmSync(stagedDevice(path), { force: true });
+    }
     volume.staged = undefined;
     mock.store.save();
     return {};

@@ -19,38 +19,45 @@ import { WIPED_BY_TEARDOWN } from '../fixtures/stacked-mounts.js';
 import { advertises, dataPath, sharesMounts } from '../needs.js';
 import { unmountAll } from '../node/mounts.js';
 
-/** A driver that waits for a busy mount gets it after this long. */
-const HELD_MS = 1000;
+const LEAST_HOLD_MS = 1000;
 
 /** Linux's flag for holding a path without asking its file system, which a dead one would refuse. */
 const O_PATH = 0o10000000;
 
-const SETS_UP_AGAIN = 'csi/dead-mount/sets-up-again';
+/** A slow driver has to meet the mount while it is still open, so the time that the set-up took is added. */
+const holdAfterSetUp = (t: CsiContext, start: number): number =>
+  LEAST_HOLD_MS + Math.min(performance.now() - start, t.shared.run.timeoutMs / 2);
+
+/** What a process has open, and for how long. */
+interface Hold {
+  path: string;
+  timeoutMs: number;
+}
 
 /** A driver may try for longer than our deadline before it gives up. That is no hang, and gives no answer. */
 async function callWhileOpen(
   t: CsiContext,
-  path: string,
+  { path, timeoutMs }: Hold,
   rpc: Rpc,
   request: object,
 ): Promise<AnyAnswer | undefined> {
   t.step({ action: 'keep open', input: path });
   const folder = await open(path, O_PATH);
   const call = t.csi.attempt(rpc, request);
-  await within(call, { timeoutMs: HELD_MS }).finally(() => folder.close());
+  await within(call, { timeoutMs }).finally(() => folder.close());
   return call;
 }
 
 /** Makes a teardown call while a process has the path open, and again after that. Gives what went wrong but for the data. */
 async function tearDownBusy(
   t: CsiContext,
-  path: string,
+  hold: Hold,
   rpc: Rpc,
   request: object,
 ): Promise<Violation | undefined> {
-  const first = await callWhileOpen(t, path, rpc, request);
+  const first = await callWhileOpen(t, hold, rpc, request);
   const answer = first?.code === 'OK' ? first : await t.csi.call(rpc, request, ['OK']);
-  const isMounted = await unmountAll(t.node.files, path);
+  const isMounted = await unmountAll(t.node.files, hold.path);
   if (answer.code === 'OK' && !isMounted) return undefined;
   if (rpc === 'NodeUnstageVolume' && (await t.hasFailed(Owner.unstaged))) return undefined;
   const seen = answer.code === 'OK' ? 'OK, and the mount still there' : describeAnswer(answer);
@@ -77,12 +84,24 @@ export const busyMountScenarios: CsiScenario[] = [
     catches: ['busy-target-is-wiped', 'busy-stage-is-wiped'],
     async run(t) {
       const volume = await t.volumes.shared('mount');
+      const start = performance.now();
       const publication = await volume.publish();
+      const timeoutMs = holdAfterSetUp(t, start);
       await publication.write('before');
       const steps = [
-        await tearDownBusy(t, publication.path, 'NodeUnpublishVolume', publication.unpublishRequest),
+        await tearDownBusy(
+          t,
+          { path: publication.path, timeoutMs },
+          'NodeUnpublishVolume',
+          publication.unpublishRequest,
+        ),
         volume.stagingPath &&
-          (await tearDownBusy(t, volume.stagingPath, 'NodeUnstageVolume', await volume.unstageRequest())),
+          (await tearDownBusy(
+            t,
+            { path: volume.stagingPath, timeoutMs },
+            'NodeUnstageVolume',
+            await volume.unstageRequest(),
+          )),
       ];
       await volume.release();
       await volume.mustHold('before', 'after a teardown while its mount was busy');
@@ -104,25 +123,25 @@ export const busyMountScenarios: CsiScenario[] = [
     about:
       'An error only warns, since the call may succeed once the process has gone. A late answer is accepted.',
     needs: [advertises('NodeStageVolume'), ...DEAD_MOUNT_NEEDS, sharesMounts],
-    after: [...MOUNT_STEPS, SETS_UP_AGAIN, 'csi/data/survives-unpublish'],
+    after: [...MOUNT_STEPS, 'csi/dead-mount/sets-up-again', 'csi/data/survives-unpublish'],
     catches: ['stage-ignores-busy-dead-mount', 'stage-fails-on-busy-dead-mount'],
     run: withDeadMounts(async (t, kill) => {
+      const start = performance.now();
       const volume = await staged(t);
+      const timeoutMs = holdAfterSetUp(t, start);
       const request = await volume.stageRequest();
       const path = (await kill([volume.stagingPath]))[0]!;
-      await t.given(SETS_UP_AGAIN, async () => {
-        const first = await callWhileOpen(t, path, 'NodeStageVolume', request);
-        // A driver that gives no answer, or asks for a retry, may still be waiting for the mount.
-        const isFinal = first && !TRANSIENT.has(first.code);
-        warnIfRefused(
-          'NodeStageVolume',
-          isFinal ? first : await t.csi.call('NodeStageVolume', request, ['OK']),
-        );
-        await t.node.access('list the mount that was staged again at', path, (files) => files.list(path));
-        const publish = await volume.publishRequest();
-        warnIfRefused('NodePublishVolume', await t.csi.call('NodePublishVolume', publish, ['OK']));
-        await mustWork(t, volume.publishedBy(publish), 'from staging over a dead mount that was open');
-      });
+      const first = await callWhileOpen(t, { path, timeoutMs }, 'NodeStageVolume', request);
+      // A driver that gives no answer, or asks for a retry, may still be waiting for the mount.
+      const isFinal = first && !TRANSIENT.has(first.code);
+      warnIfRefused(
+        'NodeStageVolume',
+        isFinal ? first : await t.csi.call('NodeStageVolume', request, ['OK']),
+      );
+      await t.node.access('list the mount that was staged again at', path, (files) => files.list(path));
+      const publish = await volume.publishRequest();
+      warnIfRefused('NodePublishVolume', await t.csi.call('NodePublishVolume', publish, ['OK']));
+      await mustWork(t, volume.publishedBy(publish), 'from staging over a dead mount that was open');
     }),
   }),
 ];

@@ -373,12 +373,7 @@ export const createVolumeScenarios: CsiScenario[] = [
       await old.delete();
       const capacityRange = { requiredBytes: old.size };
       const fresh = await t.eventually(() => t.volumes.create({ name: old.request?.name, capacityRange }));
-      const { code } = await t.csi.call('ValidateVolumeCapabilities', fresh.validateRequest());
-      check(
-        code !== 'NOT_FOUND',
-        `volume ${fresh.id} to exist after CreateVolume`,
-        'NOT_FOUND from ValidateVolumeCapabilities',
-      );
+      await fresh.mustExist('after CreateVolume');
     },
   }),
 ];

@@ -160,6 +160,27 @@ export const deadMountScenarios: CsiScenario[] = [
     },
   }),
   scenario({
+    id: 'csi/dead-mount/staged-device-is-gone',
+    title: 'Publishing a block volume whose staged device is no longer mounted fails, or gives the device',
+    level: 'should',
+    source: csiSpec('NodePublishVolume', 2521),
+    impact: 'outage',
+    consequence: 'The pod gets an empty file in the place of its device, and does not start.',
+    advice: 'Check that the staged file is a device before you bind it.',
+    about: 'Some kubelets skip staging after a reboot.',
+    needs: [advertises('NodeStageVolume'), dataPath, sandboxed],
+    after: [...MOUNT_STEPS, Owner.device],
+    catches: ['publish-binds-empty-staged-file'],
+    async run(t) {
+      const volume = await staged(t, 'block');
+      await loseMounts(t, [volume.stagingPath]);
+      const request = await volume.publishRequest();
+      const { code } = await t.csi.once('NodePublishVolume', request);
+      if (code !== 'OK') return `refused with ${code}`;
+      return volume.publishedBy(request).mustBeInPlace('after OK for a staging path with no mount');
+    },
+  }),
+  scenario({
     id: 'csi/dead-mount/is-not-healthy',
     title: 'Statistics and expansion answer for a dead mount, and do not call it normal',
     level: 'interop',

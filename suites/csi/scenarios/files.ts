@@ -4,13 +4,13 @@ import { scenario } from '../../../harness/model/scenario.js';
 import { AccessMode } from '../../../harness/protocol/csi.js';
 import { csiSpec, kubernetesDocs } from '../../../testbed/sources.js';
 import type { CsiContext, CsiScenario } from '../context.js';
+import { copyRequest, NEEDED, type Way } from '../fixtures/copies.js';
 import { capabilityOf } from '../fixtures/capability.js';
 import { describeFileKinds, mustKeepFacts, removeFileKinds, writeFileKinds } from '../fixtures/file-kinds.js';
 import { Owner } from '../fixtures/owners.js';
 import { PIECE_BYTES } from '../fixtures/test-data.js';
 import type { Publication } from '../fixtures/volume.js';
 import { advertises, dataPath } from '../needs.js';
-import { copyRequest, NEEDED, type Way } from './sources.js';
 
 const KEEPS_METADATA = 'csi/data/remount-keeps-every-file';
 

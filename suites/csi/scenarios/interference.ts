@@ -83,8 +83,12 @@ async function deleteOneOfTwo(t: CsiContext): Promise<void> {
     return t.given(Owner.create, () => t.volumes.create(changes));
   };
   const [deleted, kept] = [await claim('-1'), await claim('-10')];
-  await kept.fill('kept');
+  const running = await kept.publish();
+  await running.write('kept');
   await deleted.fill('deleted');
+  await running.mustBeInPlace('after its neighbour was taken off the node');
+  await running.mustHold('kept', 'after its neighbour was taken off the node');
+  await kept.release();
   await deleted.delete();
   const when = 'after its neighbour was deleted';
   const publication = await kept.publish({}).catch((error: unknown) => {
@@ -97,16 +101,16 @@ async function deleteOneOfTwo(t: CsiContext): Promise<void> {
 
 const neighbours: CsiScenario = scenario({
   id: 'csi/delete-volume/leaves-its-neighbour',
-  title: 'Deleting a volume does not harm another of the same class and namespace',
+  title: 'Tearing down and deleting a volume does not harm another of the same class and namespace',
   source: csiSpec('DeleteVolume', 1272),
   impact: 'data-loss',
-  consequence: 'Deleting one claim destroys the data of others.',
-  advice: "Delete only the volume's own folder or prefix, and a parent only if it is empty.",
+  consequence: 'Deleting one claim destroys the data of others, or takes it from under their pods.',
+  advice: 'Match a volume by its whole name, and delete a parent folder only if it is empty.',
   about: 'For a class whose folders are named after claims, give its parameters and --extra-create-metadata.',
   needs: [advertises('DeleteVolume'), dataPath],
   after: [Owner.kept('mount'), Owner.apart('mount')],
   phase: 'alone',
-  catches: ['delete-removes-shared-parent', 'delete-matches-prefix'],
+  catches: ['delete-removes-shared-parent', 'delete-matches-prefix', 'unstage-matches-prefix'],
   run: (t) => deleteOneOfTwo(t).catch((error: unknown) => noteInterference(t, error)),
 });
 

@@ -1,18 +1,19 @@
 // A call that its caller gave up on may still be at work. So these look again, a while after the retry.
-import { check, Violation } from '../../../harness/model/outcomes.js';
+import { check, withCost } from '../../../harness/model/outcomes.js';
 import { scenario } from '../../../harness/model/scenario.js';
 import type { Request, Response, Rpc } from '../../../harness/protocol/csi.js';
 import { pollUntil } from '../../../harness/support/wait.js';
 import { csiSpec } from '../../../testbed/sources.js';
+import { LATE_SHARE } from '../client/retries.js';
 import type { CsiContext, CsiScenario } from '../context.js';
+import { copyRequest, NEEDED, type Way } from '../fixtures/copies.js';
 import { listSnapshotIds, listVolumeIds } from '../fixtures/listing.js';
-import { MOUNT_STEPS, Owner } from '../fixtures/owners.js';
+import { dataTopic, MOUNT_STEPS, Owner } from '../fixtures/owners.js';
 import { mustAgree, snapshotFacts, volumeFacts } from '../fixtures/replies.js';
 import { mustNotStack } from '../fixtures/stacked-mounts.js';
 import { atTheRightMoment } from '../fixtures/timing.js';
 import type { Publication } from '../fixtures/volume.js';
 import { advertises, dataPath } from '../needs.js';
-import { LATE_SHARE } from '../client/retries.js';
 
 const source = csiSpec('Timeouts', 491);
 const about = 'It watches for 3 s (--timeout divided by 10), beside the other scenarios.';
@@ -36,17 +37,13 @@ async function abandonAndRetry<Name extends Rpc>(
   await abandon(t, rpc, request);
   return t
     .eventually(() => t.csi.ok(rpc, request, 'after the caller gave up on it'))
-    .catch((error: unknown) => {
-      if (!(error instanceof Violation) || error.details.fatal) throw error;
-      throw new Violation(error.expected, error.seen, {
-        ...error.details,
-        cost: {
-          impact: 'outage',
-          consequence: 'After a call that took too long, the claim or the pod is stuck for good.',
-          advice: 'Release its locks when a call is cancelled, and let the retry go on.',
-        },
-      });
-    });
+    .catch(
+      withCost({
+        impact: 'outage',
+        consequence: 'After a call that took too long, the claim or the pod is stuck for good.',
+        advice: 'Release its locks when a call is cancelled, and let the retry go on.',
+      }),
+    );
 }
 
 /** Repeats a check for as long as a call may go on. The first violation ends that. */
@@ -79,6 +76,36 @@ const OVERLAPS = [
   ]),
 ];
 
+const cancelledCopy = (way: Way): CsiScenario =>
+  scenario({
+    id: `csi/timeouts/cancelled-${way}`,
+    title: `After a ${way} that the caller gave up on, the retry gives a volume with all of the data`,
+    source,
+    impact: 'data-loss',
+    consequence:
+      'After a copy that took over 10 s, the claim is bound to a volume that is empty or half copied.',
+    advice: 'Answer OK to a retry only once all of the data is there, and ABORTED until then.',
+    needs: [advertises('CreateVolume', NEEDED[way]), dataPath],
+    catches: [
+      'cancelled-copy-is-half-copied',
+      ...(way === 'restore' ? ['restore-records-before-copying'] : []),
+    ],
+    run: atTheRightMoment(async (t) => {
+      const original = await t.volumes.shared();
+      await original.fill('original');
+      const request = await t.volumes.request(await copyRequest(t, way, original));
+      const reply = await t.given('csi/timeouts/cancelled-create', () =>
+        t.given(`csi/${way}/repeated`, () => abandonAndRetry(t, 'CreateVolume', request)),
+      );
+      const copy = await t.volumes.adopt(request, reply);
+      await t.given(`${dataTopic(copy.usage.type)}/${way}-holds-data`, () =>
+        copy.mustHold('original', `whose ${way} was cancelled and retried`),
+      );
+    }),
+  });
+
+export const cancelledCopyScenarios = [cancelledCopy('restore'), cancelledCopy('clone')];
+
 export const lateScenarios: CsiScenario[] = [
   scenario({
     id: 'csi/timeouts/cancelled-create',
@@ -91,17 +118,20 @@ export const lateScenarios: CsiScenario[] = [
     about,
     needs: [advertises('CreateVolume')],
     after: ['csi/create-volume/repeated', 'csi/create-volume/raced'],
-    catches: ['cancelled-create-blocks-name', 'cancelled-create-deletes-later'],
+    catches: [
+      'cancelled-create-blocks-name',
+      'cancelled-create-deletes-later',
+      'cancelled-repeat-deletes-volume',
+    ],
     run: atTheRightMoment(async (t) => {
       const request = await t.volumes.request();
       const volume = await t.volumes.adopt(request, await abandonAndRetry(t, 'CreateVolume', request));
       // A driver may keep a volume that is in use, so it waits off the node.
       if (volume.takesData) await volume.fill('kept');
-      const when = 'a while after its first CreateVolume was cancelled';
-      await keepsHolding(t, async () => {
-        const { code } = await t.csi.call('ValidateVolumeCapabilities', volume.validateRequest());
-        check(code !== 'NOT_FOUND', `${volume.id} to exist ${when}`, code);
-      });
+      // The provisioner may ask again for a volume that is already in use, and give up on that call too.
+      await abandon(t, 'CreateVolume', request);
+      const when = 'a while after a CreateVolume for it was cancelled';
+      await keepsHolding(t, () => volume.mustExist(when));
       if (t.profile.serves('ListVolumes'))
         await t.given('csi/list-volumes/lists', () =>
           t.eventually(async () =>

@@ -1,5 +1,5 @@
 // The backend is out for a while. Calls may fail meanwhile, but nothing is lost and every retry succeeds.
-import { CannotRun, Violation } from '../../../harness/model/outcomes.js';
+import { CannotRun, Violation, withCost } from '../../../harness/model/outcomes.js';
 import { scenario } from '../../../harness/model/scenario.js';
 import type { Rpc } from '../../../harness/protocol/csi.js';
 import { allEnded } from '../../../harness/support/pool.js';
@@ -53,11 +53,11 @@ function keepsData(type: AccessType): CsiScenario {
     consequence: 'A pod that starts or ends while the backend is out finds its volume empty afterwards.',
     advice: 'Format a device only after you have read it and found it blank, and never after an error.',
     about:
-      'One volume is set up, and one torn down. The set-up is tried again, and the backend mended while that is under way.',
+      'One volume is set up, and one is torn down and then created again. The set-up is tried again, and the backend mended while that is under way.',
     needs: [outages, dataPath, advertises('CreateVolume')],
     after: [Owner.kept(type), RETRIES],
     phase: 'last',
-    catches: [`outage-formats-${type === 'mount' ? 'files' : 'device'}`],
+    catches: [`outage-formats-${type === 'mount' ? 'files' : 'device'}`, 'failed-repeat-deletes-volume'],
     async run(t) {
       const [starting, ending] = [await t.volumes.ofType(type), await t.volumes.ofType(type)];
       await starting.fill('first');
@@ -68,20 +68,18 @@ function keepsData(type: AccessType): CsiScenario {
       const teardown: Call[] = [['NodeUnpublishVolume', running.unpublishRequest]];
       if (ending.stagingPath) teardown.push(['NodeUnstageVolume', await ending.unstageRequest()]);
       await duringOutage(t, async (mend) => {
-        await allEnded([inTurn(t, setUp), inTurn(t, teardown)]);
+        // A creation that fails is often rolled back, although the volume was there before.
+        const createAgain = (): Promise<void> => inTurn(t, [['CreateVolume', ending.request!]]);
+        await allEnded([inTurn(t, setUp), inTurn(t, teardown).then(createAgain)]);
         // A format lands only if reading fails and writing then works.
         await allEnded([inTurn(t, setUp), mend()]);
       });
+      await inTheEnd(t, () => ending.mustExist('after its CreateVolume was repeated during an outage'));
       const cost = {
         impact: 'outage',
         consequence: 'A pod that started or ended during an outage stays stuck after it.',
       } as const;
-      for (const call of [...setUp, ...teardown])
-        await retry(t, call).catch((error: unknown) => {
-          throw error instanceof Violation
-            ? new Violation(error.expected, error.seen, { ...error.details, cost })
-            : error;
-        });
+      for (const call of [...setUp, ...teardown]) await retry(t, call).catch(withCost(cost));
       const started = starting.publishedBy(setUp.at(-1)![1]);
       await started.mustBeInPlace('after an outage');
       await started.mustHold('first', 'that was set up during an outage');

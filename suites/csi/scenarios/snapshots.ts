@@ -1,12 +1,19 @@
-import { check } from '../../../harness/model/outcomes.js';
+import { check, notApplicable, withCost } from '../../../harness/model/outcomes.js';
 import { scenario } from '../../../harness/model/scenario.js';
 import { csiSpec } from '../../../testbed/sources.js';
 import type { CsiScenario } from '../context.js';
+import { syncFolders } from '../fixtures/file-kinds.js';
 import { dataTopic, Owner } from '../fixtures/owners.js';
 import { advertises, dataPath, since } from '../needs.js';
 
 /** The backend's clock is not ours. */
 const CLOCK_SKEW_SECONDS = 24 * 3600;
+
+const NO_BACKUP = {
+  impact: 'outage',
+  consequence: 'The volume of a running pod cannot be backed up, or its backup cannot be used.',
+  advice: "Accept a source that is in use, and replay a copy's journal before you check or change it.",
+} as const;
 
 export const snapshotScenarios: CsiScenario[] = [
   scenario({
@@ -108,5 +115,43 @@ export const snapshotScenarios: CsiScenario[] = [
         await t.given(`${topic}/restore-holds-data`, () => t.given(`${topic}/restore-is-independent`, holds));
       },
     });
+  }),
+  scenario({
+    id: 'csi/data/snapshot-while-in-use',
+    title: 'A snapshot of a mounted volume holds what was synced, and its restored volume can be mounted',
+    level: 'interop',
+    source: csiSpec('CreateSnapshot', 1915),
+    impact: 'data-loss',
+    consequence: "Kubernetes takes snapshots while pods run, so a backup lacks the pod's latest data.",
+    advice: "Make a synced write reach the backend, or flush the node's cache before you cut a snapshot.",
+    about:
+      'A driver may refuse with FAILED_PRECONDITION or INVALID_ARGUMENT. With --fs-type xfs, the copy has a journal to replay.',
+    needs: [advertises('CreateSnapshot', 'CreateVolume'), dataPath],
+    after: [Owner.snapshot],
+    catches: ['snapshot-misses-mounted-writes', 'stage-needs-clean-journal'],
+    async run(t) {
+      await t.given(Owner.restore);
+      const source = await t.volumes.shared('mount');
+      const running = await source.publish();
+      await running.write('synced');
+      await syncFolders(t, running);
+      const request = t.snapshots.request(source);
+      const { code, message } = await t.csi
+        .expect('CreateSnapshot', request, ['OK', 'FAILED_PRECONDITION', 'INVALID_ARGUMENT'])
+        .catch(withCost(NO_BACKUP));
+      if (code !== 'OK') throw notApplicable(`the driver takes no snapshot of a volume in use: ${message}`);
+      const { snapshotId } = await t.given('csi/create-snapshot/repeated', () => t.snapshots.make(request));
+      await source.release();
+      const restored = await t.volumes
+        .create(t.volumes.copyRequest(source, snapshotId), source.usage)
+        .catch(withCost(NO_BACKUP));
+      const publication = await restored
+        .stage({})
+        .then(() => restored.publish({}))
+        .catch(withCost(NO_BACKUP));
+      await t.given('csi/data/restore-holds-data', () =>
+        publication.mustHold('synced', 'whose snapshot was taken while it was in use'),
+      );
+    },
   }),
 ];

@@ -4,25 +4,13 @@ import { scenario } from '../../../harness/model/scenario.js';
 import { cloning, csiSpec } from '../../../testbed/sources.js';
 import type { CsiContext, CsiScenario } from '../context.js';
 import type { AccessType } from '../fixtures/capability.js';
+import { copyRequest, NEEDED, type Way } from '../fixtures/copies.js';
 import { writeLink } from '../fixtures/file-kinds.js';
 import { dataTopic, Owner } from '../fixtures/owners.js';
 import { mustAgree, sourceOf, volumeFacts } from '../fixtures/replies.js';
 import type { TestVolume } from '../fixtures/volume.js';
 import type { CreateRequest } from '../fixtures/volumes.js';
 import { advertises, dataPath, since } from '../needs.js';
-
-export type Way = 'restore' | 'clone';
-
-export const NEEDED = { restore: 'CreateSnapshot', clone: 'controller CLONE_VOLUME' } as const;
-
-/** A request for a copy of the volume as it is now. */
-export async function copyRequest(t: CsiContext, way: Way, source: TestVolume): Promise<CreateRequest> {
-  await t.given(Owner[way]);
-  return t.volumes.copyRequest(
-    source,
-    way === 'restore' ? (await t.snapshots.of(source)).snapshotId : undefined,
-  );
-}
 
 /** A request for a copy of a source that is larger than `size`, the least that a volume can have. */
 async function largeSource(

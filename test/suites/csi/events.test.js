@@ -83,6 +83,21 @@ test(
   },
 );
 
+test('a mount is still open when a slow driver gets to it', { skip: withoutRoot }, async () => {
+  const slowAndWipes = `async ({ rpc, request, mock, fs }, next) => {
+    if (/^Node(P|Unp)ublishVolume/.test(rpc) && !globalThis.isQuick) await new Promise((go) => setTimeout(go, 1200));
+    globalThis.isQuick ||= rpc === 'NodeUnpublishVolume';
+    return next().catch((error) => {
+      const data = mock.disk.path(request.volumeId ?? '');
+      if (/busy/.test(error)) for (const name of fs.readdirSync(data)) fs.rmSync(data + '/' + name, { recursive: true });
+      throw error;
+    });
+  }`;
+  const { result } = await reportOf(['csi', ...only('teardown/busy-mount'), ...launchedScript(slowAndWipes)]);
+  const { status, impact } = result('csi/teardown/busy-mount');
+  assert.deepEqual([status, impact], ['fail', 'data-loss']);
+});
+
 test(
   'a driver that knows only ESTALE gets a mount that answers with that',
   { skip: withoutRoot },
