@@ -46,10 +46,10 @@ export function check(
 
 /** For `catch`, where one step's violation has another cost than its scenario's. */
 export const withCost =
-  (cost: Partial<Cost>) =>
+  (cost: Partial<Cost>, more?: Pick<ViolationDetails, 'warning'>) =>
   (error: unknown): never => {
     if (!(error instanceof Violation) || error.details.fatal) throw error;
-    throw new Violation(error.expected, error.seen, { ...error.details, cost });
+    throw new Violation(error.expected, error.seen, { ...error.details, cost, ...more });
   };
 
 /** The scenario cannot give a verdict here. */

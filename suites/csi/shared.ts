@@ -49,8 +49,8 @@ export interface Shared extends NodeView {
     volumesInterfere?: true;
     /** Whether the driver's file system did not fit into the size that the run began with. */
     neededMoreRoom?: Promise<boolean>;
-    /** The request for a copy, and the reply, for a scenario that only reads those. */
-    copies?: Partial<Record<'restore' | 'clone', Pick<Spare, 'request' | 'info'>>>;
+    /** The request for a copy, and the reply, for a scenario that only reads those. And the quickest copy's time. */
+    copies?: Partial<Record<'restore' | 'clone', Pick<Spare, 'request' | 'info'> & { takesMs: number }>>;
     /** The changes that a volume has taken. */
     possible?: { expand?: true; modify?: true };
     /** A snapshot was not ready within `--timeout`. */

@@ -36,7 +36,7 @@ function goesOn<Name extends Rpc>(
   });
 }
 
-export function abandonsCopy(what: string, sources: (string | undefined)[]): Defect {
+export function abandonsCopy(what: string, sources: (string | undefined)[], takesMs: number): Defect {
   const copying = new Set<string>();
   return around(
     'CreateVolume',
@@ -47,7 +47,7 @@ export function abandonsCopy(what: string, sources: (string | undefined)[]): Def
       const reply = await next();
       if (!isNew || !sources.includes(volumeContentSource?.type.case)) return reply;
       copying.add(name);
-      await linger(SLOW_MS);
+      await linger(takesMs);
       if (signal.aborted) wipe(mock, reply.volume!.volumeId);
       copying.delete(name);
       return reply;
@@ -76,7 +76,7 @@ const lateEffects: Defects = {
       throw new GrpcError('CANCELLED', 'the caller has gone');
     },
   ),
-  'cancelled-copy-is-half-copied': abandonsCopy('restore or a clone', ['snapshot', 'volume']),
+  'cancelled-copy-is-half-copied': abandonsCopy('restore or a clone', ['snapshot', 'volume'], 500),
   'cancelled-snapshot-deletes-later': goesOn(
     'CreateSnapshot',
     'deletes the snapshot of a cancelled call a while later',

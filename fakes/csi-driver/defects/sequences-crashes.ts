@@ -157,7 +157,7 @@ export const crashDefects: Defects = {
   'killed-unpublish-leaves-mount': leavesMount(),
   'killed-attach-tears-journal': tearsJournal(),
   'cancelled-stage-keeps-lock': keepsLock(),
-  'abandoned-restore-is-half-copied': abandonsCopy('restore', ['snapshot']),
+  'abandoned-restore-is-half-copied': abandonsCopy('restore', ['snapshot'], WINDOW_MS),
   'killed-delete-leaves-data': around(
     'DeleteVolume',
     'moves a volume to a bin before it erases it, and never looks there again',

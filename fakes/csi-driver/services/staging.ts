@@ -51,7 +51,7 @@ export const stagingHandlers: Handlers = {
       await mock.gap('node-stage-volume-races');
       await bind(mock.disk.path(volumeId), path);
     }
-    if (mock.is('block-only') && !isMounted(stagedDevice(path))) {
+    if (volume.block && mock.is('block-only') && !isMounted(stagedDevice(path))) {
       writeFileSync(stagedDevice(path), '');
       await bind(mock.disk.path(volumeId), stagedDevice(path));
     }
@@ -63,7 +63,7 @@ export const stagingHandlers: Handlers = {
     if (volume?.staged?.path !== path) return {};
     mock.refuse(volume.publications.size > 0, 'FAILED_PRECONDITION', 'the volume is still published');
     if (!mock.has('unstage-leaves-mount')) await unmount(path);
-    if (mock.is('block-only')) {
+    if (volume.block && mock.is('block-only')) {
       await unmount(stagedDevice(path));
       rmSync(stagedDevice(path), { force: true });
     }

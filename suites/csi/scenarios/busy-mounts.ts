@@ -16,6 +16,7 @@ import {
 } from '../fixtures/dead-mounts.js';
 import { MOUNT_STEPS, Owner } from '../fixtures/owners.js';
 import { WIPED_BY_TEARDOWN } from '../fixtures/stacked-mounts.js';
+import type { TestVolume } from '../fixtures/volume.js';
 import { advertises, dataPath, sharesMounts } from '../needs.js';
 import { unmountAll } from '../node/mounts.js';
 
@@ -24,9 +25,13 @@ const LEAST_HOLD_MS = 1000;
 /** Linux's flag for holding a path without asking its file system, which a dead one would refuse. */
 const O_PATH = 0o10000000;
 
-/** A slow driver has to meet the mount while it is still open, so the time that the set-up took is added. */
-const holdAfterSetUp = (t: CsiContext, start: number): number =>
-  LEAST_HOLD_MS + Math.min(performance.now() - start, t.shared.run.timeoutMs / 2);
+/** A slow driver has to meet the mount while it is still open. So this adds the time of a publish and an unpublish. */
+async function holdTimeFor(t: CsiContext, volume: TestVolume): Promise<number> {
+  await volume.stage();
+  const start = performance.now();
+  await (await volume.publish()).unpublish();
+  return LEAST_HOLD_MS + Math.min(performance.now() - start, t.shared.run.timeoutMs / 2);
+}
 
 /** What a process has open, and for how long. */
 interface Hold {
@@ -84,9 +89,8 @@ export const busyMountScenarios: CsiScenario[] = [
     catches: ['busy-target-is-wiped', 'busy-stage-is-wiped'],
     async run(t) {
       const volume = await t.volumes.shared('mount');
-      const start = performance.now();
+      const timeoutMs = await holdTimeFor(t, volume);
       const publication = await volume.publish();
-      const timeoutMs = holdAfterSetUp(t, start);
       await publication.write('before');
       const steps = [
         await tearDownBusy(
@@ -126,9 +130,8 @@ export const busyMountScenarios: CsiScenario[] = [
     after: [...MOUNT_STEPS, 'csi/dead-mount/sets-up-again', 'csi/data/survives-unpublish'],
     catches: ['stage-ignores-busy-dead-mount', 'stage-fails-on-busy-dead-mount'],
     run: withDeadMounts(async (t, kill) => {
-      const start = performance.now();
       const volume = await staged(t);
-      const timeoutMs = holdAfterSetUp(t, start);
+      const timeoutMs = await holdTimeFor(t, volume);
       const request = await volume.stageRequest();
       const path = (await kill([volume.stagingPath]))[0]!;
       const first = await callWhileOpen(t, { path, timeoutMs }, 'NodeStageVolume', request);

@@ -169,15 +169,12 @@ export const deadMountScenarios: CsiScenario[] = [
     advice: 'Check that the staged file is a device before you bind it.',
     about: 'Some kubelets skip staging after a reboot.',
     needs: [advertises('NodeStageVolume'), dataPath, sandboxed],
-    after: [...MOUNT_STEPS, Owner.device],
+    after: [...MOUNT_STEPS, Owner.device, 'csi/block/survives-unpublish'],
     catches: ['publish-binds-empty-staged-file'],
     async run(t) {
       const volume = await staged(t, 'block');
       await loseMounts(t, [volume.stagingPath]);
-      const request = await volume.publishRequest();
-      const { code } = await t.csi.once('NodePublishVolume', request);
-      if (code !== 'OK') return `refused with ${code}`;
-      return volume.publishedBy(request).mustBeInPlace('after OK for a staging path with no mount');
+      return publishesOrRefuses(t, volume, 'from NodePublishVolume for a staging path with no mount');
     },
   }),
   scenario({

@@ -4,9 +4,10 @@ import { scenario } from '../../../harness/model/scenario.js';
 import type { Request, Response, Rpc } from '../../../harness/protocol/csi.js';
 import { pollUntil } from '../../../harness/support/wait.js';
 import { csiSpec } from '../../../testbed/sources.js';
+import { eventually } from '../../../testbed/wait.js';
 import { LATE_SHARE } from '../client/retries.js';
 import type { CsiContext, CsiScenario } from '../context.js';
-import { copyRequest, NEEDED, type Way } from '../fixtures/copies.js';
+import { NEEDED, type Way } from '../fixtures/copies.js';
 import { listSnapshotIds, listVolumeIds } from '../fixtures/listing.js';
 import { dataTopic, MOUNT_STEPS, Owner } from '../fixtures/owners.js';
 import { mustAgree, snapshotFacts, volumeFacts } from '../fixtures/replies.js';
@@ -19,31 +20,45 @@ const source = csiSpec('Timeouts', 491);
 const about = 'It watches for 3 s (--timeout divided by 10), beside the other scenarios.';
 
 /** Gives up on a call in the middle of the time that such a call takes. */
-async function abandon<Name extends Rpc>(t: CsiContext, rpc: Name, request: Request<Name>): Promise<void> {
+async function abandon<Name extends Rpc>(
+  t: CsiContext,
+  rpc: Name,
+  request: Request<Name>,
+  takesMs = t.shared.throttle.quickestMs(rpc),
+): Promise<void> {
   const cancellation = new AbortController();
-  const afterMs = t.shared.throttle.quickestMs(rpc) / 2;
   await t.csi.attempt(rpc, request, {
     signal: cancellation.signal,
-    onSent: () => setTimeout(() => cancellation.abort(), afterMs),
+    onSent: () => setTimeout(() => cancellation.abort(), takesMs / 2),
   });
 }
 
-/** The first call may still be under way, and the code for that is only recommended. */
+/** The abandoned call may still be under way, and the code for that is only recommended. */
+function retry<Name extends Rpc>(
+  t: CsiContext,
+  rpc: Name,
+  request: Request<Name>,
+  takesMs = t.shared.throttle.quickestMs(rpc),
+): Promise<Response<Name>> {
+  const succeeds = (): Promise<Response<Name>> =>
+    t.eventually(() => t.csi.ok(rpc, request, 'after the caller gave up on it'));
+  return eventually(succeeds, { timeoutMs: 3 * takesMs, signal: t.signal }).catch(
+    withCost({
+      impact: 'outage',
+      consequence: 'After a call that took too long, the claim or the pod is stuck for good.',
+      advice: 'Release its locks when a call is cancelled, and let the retry go on.',
+    }),
+  );
+}
+
 async function abandonAndRetry<Name extends Rpc>(
   t: CsiContext,
   rpc: Name,
   request: Request<Name>,
+  takesMs?: number,
 ): Promise<Response<Name>> {
-  await abandon(t, rpc, request);
-  return t
-    .eventually(() => t.csi.ok(rpc, request, 'after the caller gave up on it'))
-    .catch(
-      withCost({
-        impact: 'outage',
-        consequence: 'After a call that took too long, the claim or the pod is stuck for good.',
-        advice: 'Release its locks when a call is cancelled, and let the retry go on.',
-      }),
-    );
+  await abandon(t, rpc, request, takesMs);
+  return retry(t, rpc, request, takesMs);
 }
 
 /** Repeats a check for as long as a call may go on. The first violation ends that. */
@@ -86,21 +101,25 @@ const cancelledCopy = (way: Way): CsiScenario =>
       'After a copy that took over 10 s, the claim is bound to a volume that is empty or half copied.',
     advice: 'Answer OK to a retry only once all of the data is there, and ABORTED until then.',
     needs: [advertises('CreateVolume', NEEDED[way]), dataPath],
-    catches: [
-      'cancelled-copy-is-half-copied',
-      ...(way === 'restore' ? ['restore-records-before-copying'] : []),
-    ],
+    catches: ['cancelled-copy-is-half-copied'],
     run: atTheRightMoment(async (t) => {
+      const { learnt } = t.shared;
       const original = await t.volumes.shared();
       await original.fill('original');
-      const request = await t.volumes.request(await copyRequest(t, way, original));
+      await t.given(Owner[way]);
+      const snapshotId = way === 'restore' ? (await t.snapshots.of(original)).snapshotId : undefined;
+      if (!learnt.copies?.[way]) await t.volumes.copyOf(original, snapshotId);
+      const { takesMs } = learnt.copies![way]!;
+      const request = await t.volumes.request(t.volumes.copyRequest(original, snapshotId));
       const reply = await t.given('csi/timeouts/cancelled-create', () =>
-        t.given(`csi/${way}/repeated`, () => abandonAndRetry(t, 'CreateVolume', request)),
+        t.given(`csi/${way}/repeated`, () => abandonAndRetry(t, 'CreateVolume', request, takesMs)),
       );
       const copy = await t.volumes.adopt(request, reply);
-      await t.given(`${dataTopic(copy.usage.type)}/${way}-holds-data`, () =>
-        copy.mustHold('original', `whose ${way} was cancelled and retried`),
-      );
+      const isWhole = (): Promise<void> =>
+        t.given(`${dataTopic(copy.usage.type)}/${way}-holds-data`, () =>
+          copy.mustHold('original', `whose ${way} was cancelled and retried`),
+        );
+      await (way === 'restore' ? t.given('csi/crash/during-restore', isWhole) : isWhole());
     }),
   });
 
@@ -144,7 +163,7 @@ export const lateScenarios: CsiScenario[] = [
         );
       mustAgree(
         volumeFacts(volume.info),
-        volumeFacts((await t.csi.ok('CreateVolume', request, when)).volume),
+        volumeFacts((await retry(t, 'CreateVolume', request)).volume),
         when,
       );
       if (volume.takesData) await (await volume.publish({})).mustHold('kept', when);

@@ -1,7 +1,7 @@
 // The backend is out for a while. Calls may fail meanwhile, but nothing is lost and every retry succeeds.
 import { CannotRun, Violation, withCost } from '../../../harness/model/outcomes.js';
 import { scenario } from '../../../harness/model/scenario.js';
-import type { Rpc } from '../../../harness/protocol/csi.js';
+import type { Response, Rpc } from '../../../harness/protocol/csi.js';
 import { allEnded } from '../../../harness/support/pool.js';
 import { pollUntil, within } from '../../../harness/support/wait.js';
 import { csiSpec } from '../../../testbed/sources.js';
@@ -53,7 +53,7 @@ function keepsData(type: AccessType): CsiScenario {
     consequence: 'A pod that starts or ends while the backend is out finds its volume empty afterwards.',
     advice: 'Format a device only after you have read it and found it blank, and never after an error.',
     about:
-      'One volume is set up, and one is torn down and then created again. The set-up is tried again, and the backend mended while that is under way.',
+      "One volume is set up, and one torn down. The second one's CreateVolume is repeated too. The set-up is tried again, and the backend mended while that is under way.",
     needs: [outages, dataPath, advertises('CreateVolume')],
     after: [Owner.kept(type), RETRIES],
     phase: 'last',
@@ -67,22 +67,37 @@ function keepsData(type: AccessType): CsiScenario {
       const setUp = await setUpOf(t, starting);
       const teardown: Call[] = [['NodeUnpublishVolume', running.unpublishRequest]];
       if (ending.stagingPath) teardown.push(['NodeUnstageVolume', await ending.unstageRequest()]);
+      const createAgain: Call = ['CreateVolume', ending.request!];
       await duringOutage(t, async (mend) => {
-        // A creation that fails is often rolled back, although the volume was there before.
-        const createAgain = (): Promise<void> => inTurn(t, [['CreateVolume', ending.request!]]);
-        await allEnded([inTurn(t, setUp), inTurn(t, teardown).then(createAgain)]);
-        // A format lands only if reading fails and writing then works.
-        await allEnded([inTurn(t, setUp), mend()]);
+        await allEnded([inTurn(t, setUp), inTurn(t, teardown).then(() => inTurn(t, [createAgain]))]);
+        // A format, or the rollback of a creation, lands only if reading fails and writing then works.
+        await allEnded([inTurn(t, setUp), inTurn(t, [createAgain]), mend()]);
       });
-      await inTheEnd(t, () => ending.mustExist('after its CreateVolume was repeated during an outage'));
-      const cost = {
+      const asStuck = withCost({
         impact: 'outage',
         consequence: 'A pod that started or ended during an outage stays stuck after it.',
-      } as const;
-      for (const call of [...setUp, ...teardown]) await retry(t, call).catch(withCost(cost));
+      });
+      for (const call of setUp) await retry(t, call).catch(asStuck);
       const started = starting.publishedBy(setUp.at(-1)![1]);
       await started.mustBeInPlace('after an outage');
       await started.mustHold('first', 'that was set up during an outage');
+      await t.given('csi/create-volume/repeated', async () => {
+        const reply = await retry(t, createAgain).catch(asStuck);
+        const id = (reply as Response<'CreateVolume'>).volume?.volumeId;
+        if (id === ending.id) return;
+        throw new Violation(
+          `${ending.id} to outlast a repeated CreateVolume that failed`,
+          `the new volume ${id}`,
+          {
+            cost: {
+              consequence:
+                'A claim loses its volume if the provisioner repeats its request during an outage.',
+              advice: 'After an error, delete only what this very call has made.',
+            },
+          },
+        );
+      });
+      for (const call of teardown) await retry(t, call).catch(asStuck);
       await ending.release();
       await ending.mustHold('second', 'that was torn down during an outage');
     },

@@ -12,7 +12,7 @@ const CLOCK_SKEW_SECONDS = 24 * 3600;
 const NO_BACKUP = {
   impact: 'outage',
   consequence: 'The volume of a running pod cannot be backed up, or its backup cannot be used.',
-  advice: "Accept a source that is in use, and replay a copy's journal before you check or change it.",
+  advice: "Replay a copy's journal before you check or change it.",
 } as const;
 
 export const snapshotScenarios: CsiScenario[] = [
@@ -125,7 +125,7 @@ export const snapshotScenarios: CsiScenario[] = [
     consequence: "Kubernetes takes snapshots while pods run, so a backup lacks the pod's latest data.",
     advice: "Make a synced write reach the backend, or flush the node's cache before you cut a snapshot.",
     about:
-      'A driver may refuse with FAILED_PRECONDITION or INVALID_ARGUMENT. With --fs-type xfs, the copy has a journal to replay.',
+      'A driver may refuse with FAILED_PRECONDITION or INVALID_ARGUMENT, and any other refusal only warns. With --fs-type xfs, the copy has a journal to replay.',
     needs: [advertises('CreateSnapshot', 'CreateVolume'), dataPath],
     after: [Owner.snapshot],
     catches: ['snapshot-misses-mounted-writes', 'stage-needs-clean-journal'],
@@ -138,20 +138,27 @@ export const snapshotScenarios: CsiScenario[] = [
       const request = t.snapshots.request(source);
       const { code, message } = await t.csi
         .expect('CreateSnapshot', request, ['OK', 'FAILED_PRECONDITION', 'INVALID_ARGUMENT'])
-        .catch(withCost(NO_BACKUP));
+        .catch(
+          withCost(
+            {
+              ...NO_BACKUP,
+              advice: 'Accept a source that is in use, or give the --snapshot-parameter that allows one.',
+            },
+            { warning: true },
+          ),
+        );
       if (code !== 'OK') throw notApplicable(`the driver takes no snapshot of a volume in use: ${message}`);
       const { snapshotId } = await t.given('csi/create-snapshot/repeated', () => t.snapshots.make(request));
       await source.release();
       const restored = await t.volumes
         .create(t.volumes.copyRequest(source, snapshotId), source.usage)
         .catch(withCost(NO_BACKUP));
-      const publication = await restored
-        .stage({})
-        .then(() => restored.publish({}))
-        .catch(withCost(NO_BACKUP));
-      await t.given('csi/data/restore-holds-data', () =>
-        publication.mustHold('synced', 'whose snapshot was taken while it was in use'),
-      );
+      await restored.attach();
+      await t.given('csi/data/restore-holds-data', async () => {
+        const mounting = restored.stage({}).then(() => restored.publish({}));
+        const publication = await mounting.catch(withCost(NO_BACKUP));
+        await publication.mustHold('synced', 'whose snapshot was taken while it was in use');
+      });
     },
   }),
 ];

@@ -86,8 +86,8 @@ test(
 test('a mount is still open when a slow driver gets to it', { skip: withoutRoot }, async () => {
   const slowAndWipes = `async ({ rpc, request, mock, fs }, next) => {
     if (/^Node(P|Unp)ublishVolume/.test(rpc) && !globalThis.isQuick) await new Promise((go) => setTimeout(go, 1200));
-    globalThis.isQuick ||= rpc === 'NodeUnpublishVolume';
     return next().catch((error) => {
+      globalThis.isQuick ||= /busy/.test(error);
       const data = mock.disk.path(request.volumeId ?? '');
       if (/busy/.test(error)) for (const name of fs.readdirSync(data)) fs.rmSync(data + '/' + name, { recursive: true });
       throw error;
