@@ -1,6 +1,7 @@
 import { chmodSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { formatEndpoint, parseEndpoint, type Endpoint } from '../../harness/grpc/endpoint.js';
 import { CannotRun } from '../../harness/model/outcomes.js';
 import type { Phase } from '../../harness/model/scenario.js';
@@ -184,6 +185,8 @@ export async function openSession(given: CsiSettings, run: RunTools): Promise<Se
   // What an earlier run has left would be taken for the volumes of others.
   if (!settings.cleanUp)
     await surveyBackend((id) => ({ csi: csiFor(id), profile, settings, shared, disturbed: () => {} }));
+  // The last call's log lines may be read only after its reply, and are no evidence for the first scenario.
+  await nextTurn();
   if (shared.ownership.notLent) run.describe({ facts: { 'not used': shared.ownership.notLent } });
 
   shared.ledger.listsSnapshots = profile.serves('ListSnapshots');
