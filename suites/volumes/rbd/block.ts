@@ -1,10 +1,12 @@
 import { notApplicable } from '../../../harness/model/outcomes.js';
 import { scenario, type Scenario } from '../../../harness/model/scenario.js';
+import { pollUntil } from '../../../harness/support/wait.js';
 import { reported } from '../../../testbed/sources.js';
 import { RBD_NEEDS, type Context } from '../context.js';
 import { persistentVolumes } from '../sources.js';
 import { RbdImage } from './image.js';
 
+const DETACH_MS = 10_000;
 const BLOCK = { block: true };
 const rawBlockVolumes = persistentVolumes('Raw Block Volume Support');
 
@@ -56,6 +58,10 @@ export const blockScenarios: Scenario<Context>[] = [
       if (loops.length === 0) throw notApplicable('this kubelet puts no loop device on a block volume');
       context.step({ action: `detach the kubelet's loop device ${loops.join(', ')}` });
       await disk.detachLoopDevicesOnTop();
+      // The kernel puts that off while any process has the device open, as losetup does to list it.
+      const isGone = async (): Promise<boolean> => (await disk.loopDevicesOnTop()).length === 0;
+      if (!(await pollUntil(isGone, { timeoutMs: DETACH_MS, signal: context.signal })))
+        throw notApplicable("the kubelet's loop device is held open");
       await workload.delete();
       await context.given('volumes/rbd/block-released', () => image.releasedBy(workload));
     },

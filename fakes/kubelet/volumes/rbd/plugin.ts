@@ -31,6 +31,8 @@ function fileSystemSteps(kubelet: Kubelet, name: ImageName, target: string, read
 }
 
 function blockSteps({ has }: Kubelet, name: ImageName, use: BlockUse): PodSteps {
+  // A teardown may detach the device and then fail. Its retry is not the defect's case.
+  let hadLoopDevice = false;
   return {
     async setUp() {
       if (has('rbd-block-gets-no-device')) return '';
@@ -40,7 +42,8 @@ function blockSteps({ has }: Kubelet, name: ImageName, use: BlockUse): PodSteps 
       return linkTo(device, use.link);
     },
     async tearDown() {
-      if (has('rbd-block-needs-loop-device') && !use.loopDevice)
+      hadLoopDevice ||= use.loopDevice !== undefined;
+      if (has('rbd-block-needs-loop-device') && !hadLoopDevice)
         throw new Error('its loop device is not found');
       if (!has('rbd-block-never-unmaps')) await use.release();
     },
