@@ -1,5 +1,5 @@
 // A call that its caller gave up on may still be at work. So these look again, a while after the retry.
-import { check, withCost } from '../../../harness/model/outcomes.js';
+import { check, Violation, withCost } from '../../../harness/model/outcomes.js';
 import { scenario } from '../../../harness/model/scenario.js';
 import type { Request, Response, Rpc } from '../../../harness/protocol/csi.js';
 import { pollUntil } from '../../../harness/support/wait.js';
@@ -70,6 +70,23 @@ async function keepsHolding(t: CsiContext, holds: () => Promise<unknown>): Promi
     fastestMs: timeoutMs / 3,
     slowestMs: timeoutMs,
   });
+}
+
+/** Only for a volume or snapshot that was found again. Without that, another ID may mean that it is lost. */
+function mustBeOnlyOne(id: string | undefined, repeatedId: string | undefined, when: string): void {
+  if (id === repeatedId) return;
+  throw new Violation(
+    `the ID '${id}' from a repeat ${when}`,
+    `'${repeatedId}', while the first still exists`,
+    {
+      cost: {
+        impact: 'leak',
+        consequence:
+          'A call that timed out and its retry each make a volume or snapshot, and nothing deletes one of them.',
+        advice: 'Lock the name until the first call has really ended, and answer ABORTED meanwhile.',
+      },
+    },
+  );
 }
 
 async function staysPublished(t: CsiContext, publication: Publication, when: string): Promise<void> {
@@ -161,12 +178,11 @@ export const lateScenarios: CsiScenario[] = [
             ),
           ),
         );
-      mustAgree(
-        volumeFacts(volume.info),
-        volumeFacts((await retry(t, 'CreateVolume', request)).volume),
-        when,
-      );
+      const repeated = (await retry(t, 'CreateVolume', request)).volume;
       if (volume.takesData) await (await volume.publish({})).mustHold('kept', when);
+      if (volume.takesData || t.profile.serves('ListVolumes'))
+        mustBeOnlyOne(volume.id, repeated?.volumeId, when);
+      mustAgree(volumeFacts(volume.info), volumeFacts(repeated), when);
     }),
   }),
   scenario({
@@ -196,11 +212,9 @@ export const lateScenarios: CsiScenario[] = [
             ),
           );
       });
-      mustAgree(
-        snapshotFacts(snapshot),
-        snapshotFacts((await t.csi.ok('CreateSnapshot', request, when)).snapshot),
-        when,
-      );
+      const repeated = (await t.csi.ok('CreateSnapshot', request, when)).snapshot;
+      if (t.profile.serves('ListSnapshots')) mustBeOnlyOne(snapshot?.snapshotId, repeated?.snapshotId, when);
+      mustAgree(snapshotFacts(snapshot), snapshotFacts(repeated), when);
     }),
   }),
   scenario({

@@ -14,6 +14,8 @@ describe('a fault whose harm is followed to its end', { concurrency: 2, skip: wi
     ['stacked-publishes-are-wiped', 'publish/raced', 'data-loss'],
     ['copy-has-uuid-of-source', 'data/clone-is-independent', 'outage'],
     ['cancelled-create-blocks-name', 'timeouts/cancelled-create', 'outage'],
+    ['cancelled-create-deletes-later', 'timeouts/cancelled-create', 'data-loss'],
+    ['cancelled-snapshot-deletes-later', 'timeouts/cancelled-snapshot', 'data-loss'],
     ['publish-binds-empty-stage', 'dead-mount/stage-is-gone', 'data-loss'],
     ['publish-remembers-loop-device', 'reboot/block-volumes-come-back', 'data-loss'],
   ]) {
@@ -26,6 +28,19 @@ describe('a fault whose harm is followed to its end', { concurrency: 2, skip: wi
         ...launchedMock(`--defect=${defect}`),
       ]);
       assert.deepEqual([result(`csi/${id}`).status, result(`csi/${id}`).impact], [status, impact]);
+    });
+  }
+  for (const [rpc, id] of [
+    ['CreateVolume', 'timeouts/cancelled-create'],
+    ['CreateSnapshot', 'timeouts/cancelled-snapshot'],
+  ]) {
+    test(`a ${rpc} that makes a second one, and keeps the first, is a leak`, async () => {
+      const layer = `({ rpc, request }, next) => {
+        if (rpc === '${rpc}') request.name += Math.round(performance.now() * 1000);
+        return next();
+      }`;
+      const { result } = await reportOf(['csi', '--timeout=6s', ...only(id), ...launchedScript(layer)]);
+      assert.deepEqual([result(`csi/${id}`).status, result(`csi/${id}`).impact], ['fail', 'leak']);
     });
   }
 });
