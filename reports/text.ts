@@ -146,10 +146,13 @@ export function notesOf({ made = {}, notes = [] }: Target): string[] {
   return [...(counts.length > 0 ? [`The run made ${counts.join(' and ')}.`] : []), ...notes];
 }
 
-export function describeTotals({ summary, durationMs }: Report): string {
+export function describeTotals({ summary, results, durationMs }: Report): string {
   const { pass, fail, warn, known, skip, error } = summary;
+  const stale = results.filter(({ unexpectedPass }) => unexpectedPass).length;
   const rest = Object.entries({ warned: warn, known, skipped: skip, 'in error': error })
     .filter(([, count]) => count > 0)
     .map(([word, count]) => `, ${count} ${word}`);
-  return `${pass} passed, ${fail} failed${rest.join('')} in ${formatDuration(durationMs)}`;
+  // These fail the run, and so the totals must not read as if all were well.
+  const listed = stale > 0 ? ` (${stale} of the passes listed as known to fail)` : '';
+  return `${pass} passed, ${fail} failed${rest.join('')} in ${formatDuration(durationMs)}${listed}`;
 }

@@ -66,7 +66,7 @@ async function execute(invocation: Invocation): Promise<number> {
 }
 
 export const command: CliCommand = {
-  options: { ...runCommandOptions, github, dryRun },
+  options: { ...runCommandOptions, github, dryRun, timeLimit },
   arguments: [{ syntax: '[SUITE...]', help: 'the suites to run (default: all)', choices: suiteChoices }],
   execute,
 };

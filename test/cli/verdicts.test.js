@@ -59,6 +59,7 @@ void describe('verdicts', { concurrency: 3 }, () => {
   void test('a listed scenario that passes fails the run', async (t) => {
     const run = await withList(t, SOUND, VALIDITY);
     assert.deepEqual([run.code, run.result(VALIDITY).unexpectedPass], [1, true]);
+    assert.match(run.stderr, /\(1 of the passes listed as known to fail\)\n$/);
   });
 
   void test('so does a pattern that matches no ID', async (t) => {

@@ -57,6 +57,12 @@ test('the time limit ends the run, which still writes its report', async (t) => 
   for (const value of ['', 'soon', '-1s']) assert.throws(() => timeLimit.parse(value), /not a duration/);
 });
 
+test('`kubeproof run` has the time limit too', async () => {
+  const { code, stderr } = await reportOf(['run', 'csi', '--time-limit=1ms']);
+  assert.equal(code, 2);
+  assert.match(stderr, /time limit of 1 ms is reached/);
+});
+
 test('a label filter is read as for specs with no label', () => {
   const all = ['', '!slow', '!(a || b) && !/c,(d)/', 'a, !b', '!a || b && (c || d)', 'a && b || !c'];
   for (const filter of [...all, 'os: isEmpty', 'os: isSubsetOf {a, b}', '!(os: containsAny {a, b})'])
