@@ -27,7 +27,7 @@ async function mockArguments(choice) {
   const texts = (value) =>
     typeof value === 'object' && !Array.isArray(value)
       ? Object.entries(value).map((pair) => pair.join('='))
-      : [value].flat();
+      : [value ?? []].flat();
   const flags = Object.entries(settings).flatMap(([key, value]) =>
     texts(value).map((text) => `--${flagName(key)}=${text}`),
   );
@@ -86,7 +86,8 @@ const PARTS = {
   sound: (seconds = 600) =>
     withMemory(seconds, async () => explore('the sound mock', seconds, await mockArguments({}))),
   async variations(seconds = 600) {
-    const names = Object.keys(modes.explore.mock.variations);
+    // Exploration is of persistent volumes, so on that variation it has nothing to run and exits 2.
+    const names = Object.keys(modes.explore.mock.variations).filter((name) => name !== 'inline-only');
     for (const name of names)
       await explore(name, Math.ceil(seconds / names.length), await mockArguments({ variations: [name] }));
   },

@@ -12,6 +12,7 @@ import type { CsiContext } from '../context.js';
 import { otherType, type AccessType, type Usage } from '../fixtures/capability.js';
 import { listVolumeIds } from '../fixtures/listing.js';
 import type { TestVolume } from '../fixtures/volume.js';
+import { launched, sharesMounts } from '../needs.js';
 import { whyNoOutage, whyNotSandboxed } from '../node/events.js';
 import { hasStateFolder } from '../options.js';
 import { ACTIONS, ENDINGS, kills, type Action, type Step } from './steps.js';
@@ -45,7 +46,7 @@ export interface Abilities extends Repertoire {
   noData?: Skip;
   /** Why each action that is not in the repertoire is not. */
   lacking: Map<Action, Skip>;
-  launched: boolean;
+  restartable: boolean;
   /** It keeps its state in a `{dir}` of ours. */
   hasFolder: boolean;
   /** Nobody else makes volumes on the backend. */
@@ -154,10 +155,8 @@ async function obstacles(
     wait: undefined,
     reboot: noData ?? foreign ?? whyNotSandboxed(t.shared.run),
     'kill-mounts': noData ?? whyNotSandboxed(t.shared.run) ?? lacksDeadMounts(),
-    restart:
-      t.settings.command.length > 0
-        ? undefined
-        : needsOption('a driver that kubeproof launches (-- COMMAND…)'),
+    // Mounts that do not propagate go with the driver's namespace.
+    restart: (await launched(t)) ?? (t.settings.nodeExec === undefined ? await sharesMounts(t) : undefined),
   };
 }
 
@@ -191,7 +190,7 @@ export async function survey(t: CsiContext): Promise<Abilities> {
     borrows,
     otherNode: await reachesOtherNode(t, volume),
     readonlyAttach: profile.has('controller PUBLISH_READONLY'),
-    launched: !lacking.has('restart'),
+    restartable: !lacking.has('restart'),
     hasFolder,
     privateBackend: hasFolder && listed === 0,
     shortLists: listed <= SHORT_LIST || !profile.serves('ListVolumes'),

@@ -113,6 +113,7 @@ async function cutShort<Name extends Rpc>(
 
 export async function restart(seq: SequenceContext): Promise<void> {
   seq.disturbed = true;
+  seq.restarts++;
   await under('stays-up', '', () => seq.t.csi.restartDriver());
 }
 

@@ -111,8 +111,14 @@ async function checkSize(
   else target.size = undefined;
 }
 
+/** A read-only remount stays in the driver's container, and no trace of it outlives that container. */
+async function mayBeRemounted({ t, restarts }: SequenceContext, target: Target): Promise<boolean> {
+  const containerIsGone = t.shared.innerMounts !== undefined && target.restarts < restarts;
+  return containerIsGone || t.node.isReadOnlyInContainer(target.path);
+}
+
 async function checkRefusesWrites(seq: SequenceContext, volume: Volume, target: Target): Promise<void> {
-  if (volume.usage.type !== 'block' && (await seq.t.node.isReadOnlyInContainer(target.path))) return;
+  if (volume.usage.type !== 'block' && (await mayBeRemounted(seq, target))) return;
   // A place that nothing reads, so that a write which gets through spoils nothing.
   const place = volume.usage.type === 'block' ? String(PIECE_BYTES) : `${seq.prefix}.forbidden`;
   const outcome = await seq.t.node

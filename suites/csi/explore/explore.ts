@@ -19,7 +19,7 @@ export async function explore(explorer: Explorer, durationMs: number, goal?: Goa
   const deadline = start + durationMs;
   const overtimeMs = Math.max(LEAST_OVERTIME_MS, durationMs * OVERTIME_SHARE);
   const shrinkQueue = new ShrinkQueue(explorer, deadline + overtimeMs);
-  const names: Stream[] = explorer.abilities.launched ? ['calls', 'kills'] : ['calls'];
+  const names: Stream[] = explorer.abilities.restartable ? ['calls', 'kills'] : ['calls'];
   const { seed } = explorer.t.shared.run;
   const streams = names.map((name) => ({
     generator: new Generator(explorer.abilities, name, seed),

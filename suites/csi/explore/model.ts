@@ -23,6 +23,8 @@ export interface Original {
 export interface Target {
   path: string;
   readonly: boolean;
+  /** How often the driver had been restarted when it was first asked for this publication. */
+  restarts: number;
   /** The size that a workload must find here, if that is in question. */
   size?: bigint;
   /** The size that it was last seen to have. */

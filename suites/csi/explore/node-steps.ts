@@ -123,6 +123,7 @@ export async function publish(
     if (other === number ? target.readonly !== readonly : !volume.shared)
       await unpublish(seq, volume, { path: other });
   const repeated = targets.has(number);
+  const { restarts } = seq;
   const path =
     volume.formerTargets.get(number) ??
     join(await seq.folders.targets(), `${volume.serial}-${targetName(number)}`);
@@ -148,6 +149,7 @@ export async function publish(
     targets.set(number, {
       path,
       readonly,
+      restarts,
       size: volume.fillsSize && (targets.size === 0 || !volume.grown) ? volume.size : undefined,
     });
   if (reply) volume.formatted ||= !readonly;

@@ -31,6 +31,8 @@ export class SequenceContext {
   trace: string[] = [];
   /** Whether a call has been cut short or doubled. It may still be at work, and get in the way for a while. */
   disturbed = false;
+  /** How often the driver has been killed and started again. */
+  restarts = 0;
 
   constructor(
     readonly t: CsiContext,

@@ -15,6 +15,10 @@ function replay(t, steps, ...words) {
   return reportOf(['csi', '--strict', '--replay=steps.json', ...words], { cwd });
 }
 
+function inContainer(propagation, ...flags) {
+  return ['--', 'unshare', '--mount', `--propagation=${propagation}`, ...launchedMock(...flags).slice(1)];
+}
+
 /** A volume on a running mock: the flags that lend it to kubeproof, and where its data is. */
 async function usersVolume(t, type, ...mockFlags) {
   const driver = await runningMock(t, mockFlags);
@@ -77,7 +81,6 @@ test(
   "a remount that stays in the driver's container counts as read-only",
   { skip: withoutRoot },
   async (t) => {
-    const inContainer = ['--', 'unshare', '--mount', '--propagation=unchanged', ...launchedMock().slice(1)];
     const steps = [
       create,
       step('write', 'A'),
@@ -85,10 +88,29 @@ test(
       step('publish', 'A', { readonly: true }),
       step('read', 'A'),
     ];
-    const { code, ids } = await replay(t, steps, ...inContainer);
+    const { code, ids } = await replay(t, steps, ...inContainer('unchanged'));
     assert.deepEqual([code, ids('pass').includes('csi/explore/mounts-match')], [0, true]);
   },
 );
+
+test('so does one whose container has been replaced', { skip: withoutRoot }, async (t) => {
+  const readonly = step('publish', 'A', { readonly: true });
+  const steps = [create, readonly, { do: 'restart' }, step('read', 'A')];
+  for (const driver of [inContainer('unchanged'), ['--fresh-root', ...launchedMock()]]) {
+    const { code, ids } = await replay(t, steps, ...driver);
+    assert.deepEqual([code, ids('pass').includes('csi/explore/mounts-match')], [0, true]);
+  }
+  const ignoresIt = inContainer('unchanged', '--defect=publish-ignores-readonly');
+  const { ids } = await replay(t, [create, { do: 'restart' }, readonly, step('read', 'A')], ...ignoresIt);
+  assert.deepEqual(ids('fail'), ['csi/explore/mounts-match']);
+});
+
+test('a driver whose mounts would go with it is not killed', { skip: withoutRoot }, async (t) => {
+  const steps = [create, step('publish', 'A'), { do: 'restart' }];
+  const { code, ids, report } = await replay(t, steps, ...inContainer('private'));
+  assert.deepEqual([code, ids('fail')], [2, []]);
+  assert.match(report.results[0].message, /whose mounts propagate/);
+});
 
 test("a call with a volume's name is for the same claim", async (t) => {
   const again = { do: 'call', rpc: 'CreateVolume', request: { name: '{A.name}' }, expect: 'OK' };
