@@ -86,8 +86,9 @@ const PARTS = {
   sound: (seconds = 600) =>
     withMemory(seconds, async () => explore('the sound mock', seconds, await mockArguments({}))),
   async variations(seconds = 600) {
-    // Exploration is of persistent volumes, so on that variation it has nothing to run and exits 2.
-    const names = Object.keys(modes.explore.mock.variations).filter((name) => name !== 'inline-only');
+    // These get no verdict: one has no persistent volumes, and the other's snapshots never become ready.
+    const leftOut = ['inline-only', 'slow-snapshots'];
+    const names = Object.keys(modes.explore.mock.variations).filter((name) => !leftOut.includes(name));
     for (const name of names)
       await explore(name, Math.ceil(seconds / names.length), await mockArguments({ variations: [name] }));
   },

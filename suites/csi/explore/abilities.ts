@@ -164,10 +164,15 @@ export async function survey(t: CsiContext): Promise<Abilities> {
   const { profile, settings } = t;
   let listed = Infinity;
   if (profile.serves('ListVolumes')) await obstacleTo(async () => (listed = (await listVolumeIds(t)).length));
-  const volume = await t.volumes.any();
+  let volume = await t.volumes.any();
+  let node = await tryNode(t, volume);
+  // That volume was too small for its file system, and the run goes on with larger ones.
+  if (await t.shared.learnt.neededMoreRoom) {
+    volume = await t.volumes.create();
+    node = await tryNode(t, volume);
+  }
   const { usage } = volume;
   const borrows = !volume.request;
-  const node = await tryNode(t, volume);
   const why = await obstacles(t, volume, node);
   const lacking = new Map(ACTIONS.flatMap((action) => (why[action] ? [[action, why[action]] as const] : [])));
   const types = [usage.type];

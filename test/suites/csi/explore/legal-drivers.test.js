@@ -112,6 +112,12 @@ test('a driver whose mounts would go with it is not killed', { skip: withoutRoot
   assert.match(report.results[0].message, /whose mounts propagate/);
 });
 
+test('a larger volume is larger than the file system needs', { skip: withoutRoot }, async (t) => {
+  const steps = [step('create', 'A', { larger: true }), step('write', 'A'), step('read', 'A')];
+  const { code, ids } = await replay(t, steps, ...launchedMock('--variation=large-file-system'));
+  assert.deepEqual([code, ids('pass').includes('csi/explore/keeps-data')], [0, true]);
+});
+
 test("a call with a volume's name is for the same claim", async (t) => {
   const again = { do: 'call', rpc: 'CreateVolume', request: { name: '{A.name}' }, expect: 'OK' };
   const { code } = await replay(
