@@ -7,6 +7,8 @@ import { allEnded } from '../../../harness/support/pool.js';
 import { describeAnswer, describeRequest, TRANSIENT, type AnswerTo } from '../client/exchange.js';
 import { isDeletionOfUsed } from '../client/retries.js';
 import { duringOutage } from '../node/events.js';
+import type { Volume } from './model.js';
+import { servedByProcess } from './mounts.js';
 import type { SequenceContext } from './sequence-context.js';
 import { DEFAULT_MOMENT, type Fault } from './steps.js';
 import { gist, SequenceViolation, under } from './violation.js';
@@ -26,6 +28,8 @@ export interface Call<Name extends Rpc> {
   variant?: string[];
   /** It asks for what is already so, and its time says nothing of such calls. */
   repeated?: boolean;
+  /** It builds on the mounts that this volume already has, so it is not retried if a kill may have taken those. */
+  buildsOn?: Volume;
   /** What all replies to it have to agree on. */
   identity?(reply: Response<Name>): string | undefined;
 }
@@ -95,6 +99,8 @@ async function cutShort<Name extends Rpc>(
 ): Promise<AnswerTo<Name> | undefined> {
   const { csi, shared } = seq.t;
   const { driver } = shared.supervisor;
+  // A look at the mounts between the call and the kill would make the kill late.
+  if (kind === 'kill') seq.mayBeDead = await servedByProcess(seq);
   const cancel = new AbortController();
   let onSent!: () => void;
   const sent = new Promise<void>((resolve) => (onSent = resolve));
@@ -103,7 +109,7 @@ async function cutShort<Name extends Rpc>(
   await until(performance.now() + (seq.pace.usualMs(kindsOf(call)) * at) / 100, attempt);
   if (kind === 'cancel') cancel.abort();
   if (kind === 'drop') driver.dropConnections();
-  const [answer] = await Promise.all([attempt, kind === 'kill' && restart(seq)]);
+  const [answer] = await Promise.all([attempt, kind === 'kill' && killDriver(seq)]);
   trace(seq, `${call.rpc} ${answer ? `${answer.code} before the ${kind}` : 'cut short'}`);
   // Its reply shows that the driver has read all before it on the connection, so the negation overtakes nothing.
   if (kind === 'cancel' && undo)
@@ -112,6 +118,11 @@ async function cutShort<Name extends Rpc>(
 }
 
 export async function restart(seq: SequenceContext): Promise<void> {
+  seq.mayBeDead = await servedByProcess(seq);
+  await killDriver(seq);
+}
+
+async function killDriver(seq: SequenceContext): Promise<void> {
   seq.disturbed = true;
   seq.restarts++;
   await under('stays-up', '', () => seq.t.csi.restartDriver());
@@ -140,7 +151,7 @@ async function disturb<Name extends Rpc>(
   return answers.flatMap((answer) => (answer?.code === 'OK' ? answer.messages : []));
 }
 
-/** Makes a call. There is no reply if the driver made a legal refusal, or if the call is to be undone. */
+/** Makes a call. There is no reply if the driver made a legal refusal, or if the call is not retried. */
 export async function make<Name extends Rpc>(
   seq: SequenceContext,
   call: Call<Name>,
@@ -148,7 +159,7 @@ export async function make<Name extends Rpc>(
   const { rpc, about, fault, mayRefuse = [] } = call;
   seq.tally.count(rpc, 'made');
   const earlier = fault ? await disturb(seq, call, fault) : [];
-  if (fault?.undo) return undefined;
+  if (fault?.undo || seq.mayBeDead.some((volume) => volume === call.buildsOn)) return undefined;
   let reply = earlier[0];
   const retry = async (refusals: Code[]): Promise<unknown> => (reply = await settle(seq, call, refusals));
   // What the driver has just granted, it cannot turn down. If it does, the sequence goes on with the grant.

@@ -7,12 +7,12 @@ import type { CsiContext } from '../context.js';
 import { close, tidyBorrowed } from './closing.js';
 import { isolated } from './isolation.js';
 import { watchForLeaks } from './leaks.js';
-import { checkMounts, servedByProcess } from './mounts.js';
-import { leaveNode } from './node-steps.js';
+import { checkMounts } from './mounts.js';
+import { clearDeadMounts } from './node-steps.js';
 import { mayOverlap, perform } from './perform.js';
 import { SequenceContext, type Setting } from './sequence-context.js';
 import type { Sequence } from './sequence.js';
-import { dependsOnTiming, describeStep, kills, without, type Step } from './steps.js';
+import { dependsOnTiming, describeStep, without, type Step } from './steps.js';
 import { gist, SequenceViolation, underRule } from './violation.js';
 
 export interface FailedRun {
@@ -108,11 +108,9 @@ class Run {
     const { seq } = this;
     for (const step of steps) this.#record(`${this.#steps.push(step)}. ${describeStep(step)}`);
     seq.tally.steps += steps.length;
-    const fragile = steps.some(kills) ? await servedByProcess(seq) : [];
     seq.disturbed ||= steps.length > 1;
     await allEnded(steps.map((step) => perform(seq, step)));
-    // The specification does not say that mounts outlive the driver.
-    for (const volume of fragile) await leaveNode(seq, volume);
+    await clearDeadMounts(seq);
     await this.#checkAll();
   }
 

@@ -141,6 +141,7 @@ export async function publish(
     ...described(volume),
     fault: repeated ? retried(fault) : fault,
     repeated,
+    buildsOn: volume,
     // That a second path is granted is only recommended.
     mayRefuse: targets.size > 0 && !repeated ? ['FAILED_PRECONDITION'] : [],
   });
@@ -182,6 +183,11 @@ async function unpublishAll(seq: SequenceContext, volume: Volume): Promise<void>
 export async function leaveNode(seq: SequenceContext, volume: Volume): Promise<void> {
   await unpublishAll(seq, volume);
   if (volume.stagedAt !== undefined) await unstage(seq, volume);
+}
+
+/** The specification does not say that mounts outlive the driver. */
+export async function clearDeadMounts(seq: SequenceContext): Promise<void> {
+  for (const volume of seq.mayBeDead.splice(0)) await leaveNode(seq, volume);
 }
 
 export async function release(seq: SequenceContext, volume: Volume): Promise<void> {

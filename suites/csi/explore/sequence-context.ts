@@ -4,7 +4,7 @@ import type { CsiContext } from '../context.js';
 import { uniqueName } from '../fixtures/names.js';
 import type { Abilities } from './abilities.js';
 import { Folders } from './folders.js';
-import { Model } from './model.js';
+import { Model, type Volume } from './model.js';
 import type { Pace } from './pace.js';
 import type { Tally } from './tally.js';
 import { SequenceViolation, type Rule } from './violation.js';
@@ -33,6 +33,8 @@ export class SequenceContext {
   disturbed = false;
   /** How often the driver has been killed and started again. */
   restarts = 0;
+  /** The volumes whose mounts the kill in this step may have taken along with the driver. */
+  mayBeDead: Volume[] = [];
 
   constructor(
     readonly t: CsiContext,

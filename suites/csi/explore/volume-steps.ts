@@ -8,7 +8,7 @@ import { volumeFacts } from '../fixtures/replies.js';
 import { TestVolume } from '../fixtures/volume.js';
 import { make } from './calls.js';
 import { isInUse, type Original, type Volume } from './model.js';
-import { release, writableTarget } from './node-steps.js';
+import { clearDeadMounts, release, writableTarget } from './node-steps.js';
 import type { SequenceContext } from './sequence-context.js';
 import { untilReady } from './snapshot-steps.js';
 import type { Fault, Step } from './steps.js';
@@ -262,8 +262,13 @@ export async function expandOnNode(seq: SequenceContext, volume: Volume, fault?:
     fault,
     repeated: !volume.awaitsNodeExpansion,
     variant: [volume.usage.type],
+    buildsOn: volume,
     mayRefuse: ['FAILED_PRECONDITION', 'OUT_OF_RANGE', 'RESOURCE_EXHAUSTED'],
   });
+  if (seq.mayBeDead.includes(volume)) {
+    await clearDeadMounts(seq);
+    return expandOnNode(seq, volume);
+  }
   volume.awaitsNodeExpansion = false;
   // The caller must not try again after a refusal.
   if (!reply) return void (volume.nodeSize = undefined);

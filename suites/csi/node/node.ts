@@ -138,6 +138,11 @@ export class Node {
     return mounts;
   }
 
+  /** Such a mount is served by a process, which a kill may take along with the driver. */
+  async hasFuseMount(path: string): Promise<boolean> {
+    return (await this.mountsAt(path)).some(({ fsType }) => fsType.startsWith('fuse'));
+  }
+
   /** The size in bytes of the file system or the block device at a path. */
   async capacity(path: string, block: boolean): Promise<bigint> {
     const command = block ? ['blockdev', '--getsize64', path] : ['stat', '-f', '-c', '%b %S', path];

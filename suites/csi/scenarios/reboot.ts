@@ -159,7 +159,7 @@ export const rebootScenarios: CsiScenario[] = [
       const publication = await volume.publish();
       await publication.requireInPlace();
       await t.csi.restartDriver();
-      if ((await t.node.mountsAt(publication.path)).some(({ fsType }) => fsType.startsWith('fuse')))
+      if (await t.node.hasFuseMount(publication.path))
         throw notApplicable('a FUSE mount may die with the driver');
       if (profile.serves('NodeGetVolumeStats'))
         await t.csi.ok('NodeGetVolumeStats', publication.statsRequest, 'after a restart');

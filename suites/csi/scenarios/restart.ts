@@ -1,6 +1,6 @@
 // A launched driver is killed and started again, between calls and in the middle of one.
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { check } from '../../../harness/model/outcomes.js';
+import { check, notApplicable, Violation, withCost } from '../../../harness/model/outcomes.js';
 import { scenario } from '../../../harness/model/scenario.js';
 import type { Request, Rpc } from '../../../harness/protocol/csi.js';
 import { csiSpec } from '../../../testbed/sources.js';
@@ -15,6 +15,14 @@ const UNDOES_MOUNTS = 'csi/restart/undoes-mounts';
 
 /** What a plain restart breaks, any larger event breaks too. */
 export const RESTARTS = [KNOWS_VOLUMES, UNDOES_MOUNTS, 'csi/restart/repeats-mount-nothing'];
+
+/** A retry that is refused loses no data, whatever a wrong OK would do. */
+const refusedRetry = withCost({
+  impact: 'outage',
+  consequence:
+    'After a kill at the wrong moment, each retry fails, and the claim, snapshot or pod waits for good.',
+  advice: 'Let a retry finish or replace what a killed call has left, and keep no lock on the disk.',
+});
 
 /** Kills the driver when about `share` of the time that such a call takes has passed. */
 async function killDuring<Name extends Rpc>(
@@ -219,7 +227,9 @@ const inMidCall: CsiScenario[] = [
       for (const share of [0.5, 0.7, 0.35]) {
         const request = await t.volumes.request(t.volumes.copyRequest(source, snapshotId));
         await killDuring(t, 'CreateVolume', request, () => t.volumes.copyOf(source, snapshotId), share);
-        const restored = await t.given('csi/restore/repeated', () => t.volumes.create(request));
+        const restored = await t.given('csi/restore/repeated', () =>
+          t.volumes.create(request).catch(refusedRetry),
+        );
         await t.given(`${dataTopic(source.usage.type)}/restore-holds-data`, () =>
           restored.mustHold('original', 'whose restore was killed and retried'),
         );
@@ -242,7 +252,9 @@ const inMidCall: CsiScenario[] = [
       await source.fill('original');
       const request = t.snapshots.request(source);
       await killDuring(t, 'CreateSnapshot', request, () => t.snapshots.of(source), 0.6);
-      const { snapshotId } = await t.given('csi/create-snapshot/repeated', () => t.snapshots.make(request));
+      const { snapshotId } = await t.given('csi/create-snapshot/repeated', () =>
+        t.snapshots.make(request).catch(refusedRetry),
+      );
       await t.given(Owner.restore);
       const restored = await t.volumes.create(t.volumes.copyRequest(source, snapshotId), source.usage);
       await t.given(`${dataTopic(source.usage.type)}/restore-holds-data`, () =>
@@ -304,8 +316,14 @@ const inMidCall: CsiScenario[] = [
       const other = await t.volumes.any();
       await other.stage();
       const request = await other.publishRequest();
+      const stageMayDie = other.stagingPath !== undefined && (await t.node.hasFuseMount(other.stagingPath));
       await killDuring(t, 'NodePublishVolume', request, () => volume.publish());
-      const publication = await other.publish(request);
+      const publication = await other.publish(request).catch((error: unknown) => {
+        // An error is a right answer over a dead staging mount.
+        if (stageMayDie && error instanceof Violation && !error.details.fatal)
+          throw notApplicable('a FUSE mount may die with the driver');
+        return refusedRetry(error);
+      });
       await t.given('csi/publish/existing-target', () =>
         publication.mustBeInPlace('after NodePublishVolume was killed and retried'),
       );

@@ -6,6 +6,7 @@ import { describe, test } from 'node:test';
 import { quoteCommand } from '../../../dist/harness/support/shell-words.js';
 import { kubeproof, reportOf, scratch, withoutRoot } from '../../support/cli.js';
 import { launchedMock, launchedScript, only } from './drivers.js';
+import { launchedFuseDriver, withoutBindfs } from './fuse-driver.js';
 
 describe('a fault whose harm is followed to its end', { concurrency: 2, skip: withoutRoot }, () => {
   for (const [defect, id, impact, status = 'fail'] of [
@@ -216,6 +217,35 @@ test(
     assert.equal(result('csi/data/survives-unpublish').status, 'pass');
   },
 );
+
+describe('a kill in the middle of a call', { concurrency: 2, skip: withoutRoot }, () => {
+  for (const [rpc, id] of [
+    ['CreateVolume', 'crash/during-restore'],
+    ['CreateSnapshot', 'crash/during-snapshot'],
+    ['NodePublishVolume', 'crash/during-publish'],
+  ])
+    test(`is an outage in ${id}, and no loss of data, if the retry is refused`, async () => {
+      const keepsLock = `async ({ rpc, request, mock, fs }, next) => {
+        const isPlain = rpc === 'CreateVolume' && !request.volumeContentSource;
+        if (rpc !== '${rpc}' || isPlain) return next();
+        const lock = mock.disk.path('../lock-' + (request.name ?? request.volumeId));
+        mock.refuse(fs.existsSync(lock), 'INTERNAL', 'it is locked');
+        fs.writeFileSync(lock, '');
+        await new Promise((resolve) => setTimeout(resolve, 1500));
+        return next().finally(() => fs.rmSync(lock));
+      }`;
+      const { result } = await reportOf(['csi', ...only(id), ...launchedScript(keepsLock)]);
+      const { status, impact, message } = result(`csi/${id}`);
+      assert.deepEqual([status, impact], ['fail', 'outage']);
+      assert.match(message, /it is locked/);
+    });
+
+  test('may take a FUSE staging mount along', { skip: withoutBindfs }, async () => {
+    const { result } = await reportOf(['csi', ...only('crash/during-publish'), ...launchedFuseDriver()]);
+    const { status, message } = result('csi/crash/during-publish');
+    assert.deepEqual([status, message], ['skip', 'not applicable: a FUSE mount may die with the driver']);
+  });
+});
 
 describe('an upgrade', { concurrency: 2, skip: withoutRoot }, () => {
   const upgradeFrom = (earlier, ...ids) =>

@@ -6,6 +6,7 @@ import { test } from 'node:test';
 import { AccessMode } from '../../../../dist/harness/protocol/csi.js';
 import { reportOf, scratch, withoutRoot } from '../../../support/cli.js';
 import { launchedMock, launchedScript, runningMock } from '../drivers.js';
+import { launchedFuseDriver, withoutBindfs } from '../fuse-driver.js';
 import { step } from './sequences.js';
 
 const create = step('create', 'A');
@@ -117,6 +118,25 @@ test('a larger volume is larger than the file system needs', { skip: withoutRoot
   const { code, ids } = await replay(t, steps, ...launchedMock('--variation=large-file-system'));
   assert.deepEqual([code, ids('pass').includes('csi/explore/keeps-data')], [0, true]);
 });
+
+test(
+  'a FUSE mount need not outlive a kill in a call that builds on it',
+  { skip: withoutBindfs },
+  async (t) => {
+    const fault = { kind: 'kill' };
+    const steps = [
+      create,
+      step('publish', 'A', { fault }),
+      step('write', 'A'),
+      step('expand', 'A'),
+      step('expand-on-node', 'A', { fault }),
+      { do: 'restart' },
+      step('read', 'A'),
+    ];
+    const { code, ids } = await replay(t, steps, '--replay-runs=1', ...launchedFuseDriver());
+    assert.deepEqual([code, ids('fail'), ids('pass').includes('csi/explore/keeps-data')], [0, [], true]);
+  },
+);
 
 test("a call with a volume's name is for the same claim", async (t) => {
   const again = { do: 'call', rpc: 'CreateVolume', request: { name: '{A.name}' }, expect: 'OK' };
