@@ -82,6 +82,7 @@ export async function stage(
     ...described(volume),
     fault: repeated ? retried(fault) : fault,
     repeated,
+    buildsOn: volume,
   });
   volume.stagedAt = volume.lastStagingPath = path;
   if (!reply) await unstage(seq, volume);

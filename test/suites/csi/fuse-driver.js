@@ -1,4 +1,5 @@
 // The mock as a FUSE driver. It stages with a process of its own, which a kill takes along, and publishes by a bind mount.
+// It refuses each call that would build on a dead mount.
 import { findProgram } from '../../../dist/harness/process/run-command.js';
 import { withoutRoot } from '../../support/cli.js';
 import { launchedScript } from './drivers.js';
@@ -12,7 +13,7 @@ async function layer({ rpc, request, mock, fs }, next) {
     run('findmnt', ['-no', column, '-M', path], { encoding: 'utf8' }).stdout.trim();
   const isFuse = (path) => about(path, 'FSTYPE').startsWith('fuse');
   if (volumeCapability?.accessType.case !== 'mount') return next();
-  if (/^Node(Publish|Expand)Volume$/.test(rpc) && staged && isFuse(staged))
+  if (/^Node(Stage|Publish|Expand)Volume$/.test(rpc) && staged && isFuse(staged))
     mock.refuse(run('stat', ['-f', staged]).status !== 0, 'INTERNAL', 'the staged mount is dead');
   const reply = await next();
   if (rpc === 'NodeStageVolume' && !isFuse(staged)) {

@@ -128,6 +128,7 @@ test(
       create,
       step('publish', 'A', { fault }),
       step('write', 'A'),
+      step('stage', 'A', { fault }),
       step('expand', 'A'),
       step('expand-on-node', 'A', { fault }),
       { do: 'restart' },
